@@ -1,0 +1,75 @@
+"""Blocks of work on threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+from surprise_cli.core.errors import ConfigError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count() -> int:
+    if setting := os.environ.get("SURPRISE_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise ConfigError(f"SURPRISE_THREADS is '{setting}'. Set it to a whole number from 1 up.")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def blocks(total: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
+    """A bar on stderr, once the work has lasted a second, and only on a terminal."""
+    return tqdm(items, label, total, leave=False, delay=1, disable=None) if label else items
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be found.
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_lock = threading.Lock()
+_holders: list[Any] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, so that its sums do not depend on the number of cores."""
+    with _lock:
+        _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            limit = _holders.pop()
+            if not _holders:
+                limit.restore_original_limits()
+
+
+def parallel_map(
+    function: Callable[[T], R], items: Iterable[T], label: str | None = None, workers: int | None = None
+) -> list[R]:
+    tasks = list(items)
+    workers = min(workers or thread_count(), len(tasks))
+    with serial_blas():
+        if workers <= 1:
+            return [function(task) for task in progress(tasks, label)]
+        pool = ThreadPoolExecutor(workers)
+        try:
+            return list(progress(pool.map(function, tasks), label, len(tasks)))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,165 @@
+"""What is known about items: titles, topics, descriptions and when they arrived."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from surprise_cli.core.errors import DataError
+from surprise_cli.data import values
+from surprise_cli.data.columns import Dialect, plain
+from surprise_cli.data.ids import Ids
+from surprise_cli.data.records import literal
+from surprise_cli.data.tables import Source, Table, read_table
+
+_NO_TOPIC = {"", "(no genres listed)", "unknown"}
+_ML_100K_GENRES = (
+    "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|"
+    "Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
+).split("|")
+
+
+@dataclass(frozen=True)
+class Topics:
+    names: list[str]
+    membership: sp.csr_array  # Items by topics, 1 where the item has the topic.
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.membership.indptr)
+
+
+@dataclass(frozen=True)
+class Items:
+    """A field is None if no file gave it. Unknown text is empty, and an unknown arrival NaN."""
+
+    ids: Ids
+    titles: np.ndarray | None = None
+    descriptions: np.ndarray | None = None
+    topics: Topics | None = None
+    arrivals: np.ndarray | None = None
+
+    def over(self, catalogue: Ids) -> "Items":
+        rows = self.ids.find(catalogue)  # -1 picks the blank that is appended below.
+
+        def pick(field: np.ndarray | None, blank: object) -> np.ndarray | None:
+            return None if field is None else np.append(field, np.array([blank], field.dtype))[rows]
+
+        topics = self.topics
+        if topics is not None:
+            padded = sp.vstack([topics.membership, sp.csr_array((1, len(topics.names)))], format="csr")[rows]
+            used = np.unique(padded.indices)
+            topics = Topics([topics.names[topic] for topic in used], padded[:, used].sorted_indices())
+        titles, descriptions = pick(self.titles, ""), pick(self.descriptions, "")
+        return Items(catalogue, titles, descriptions, topics, pick(self.arrivals, np.nan))
+
+    def described_by(self, other: "Items") -> "Items":
+        ids = self.ids.union(other.ids)
+        mine = self.over(ids)
+        return Items(ids, mine.titles, other.over(ids).descriptions, mine.topics, mine.arrivals)
+
+    def require_topics(self, purpose: str) -> Topics:
+        if self.topics is None or not self.topics.membership.nnz:
+            raise DataError(
+                f"{purpose} needs topics: give an items file (--items, or `items:` under `dataset`) "
+                "with a genres, tags or categories column."
+            )
+        return self.topics
+
+    def require_descriptions(self, purpose: str) -> np.ndarray:
+        if self.descriptions is None:
+            raise DataError(
+                f"{purpose} needs descriptions: give --descriptions (`descriptions:` under `dataset`), "
+                "or an items file with a description column."
+            )
+        return self.descriptions
+
+
+def read_items(source: Source, dialect: Dialect | None = None, descriptions: bool = False) -> Items:
+    """Several rows may share an item, as in a file of tags."""
+    roles = ("item", "title", "topics", "description", "arrival")
+    table = read_table(source, "descriptions" if descriptions else "items", dialect or Dialect(), roles)
+    if not table.headed:
+        table = _with_usual_names(table, descriptions)
+    item = table.require("item", "id", "", "index")
+    ids, rows = table.ids(item)
+    title, topics, arrival = table.find("title"), table.find("topics"), table.find("arrival")
+    description = table.require("description") if descriptions else table.find("description")
+    arrivals = None
+    if arrival is not None:
+        arrivals = np.full(len(ids), np.nan)
+        np.fmin.at(arrivals, rows, table.parsed(arrival, _arrivals))
+    return Items(
+        ids,
+        None if title is None else _texts(table, title, rows, len(ids)),
+        None if description is None else _texts(table, description, rows, len(ids)),
+        None if topics is None else _topics(table, topics, rows, len(ids), "asin" in plain(table.names[item])),
+        arrivals,
+    )
+
+
+def _with_usual_names(table: Table, descriptions: bool) -> Table:
+    if len(table.names) == 5 + len(_ML_100K_GENRES):  # MovieLens-100K has a flag for each genre.
+        flags = np.column_stack([table.parsed(n, values.numbers) for n in range(5, len(table.names))])
+        genres = pa.array([[_ML_100K_GENRES[n] for n in np.flatnonzero(row)] for row in flags])
+        data = table.data.select([0, 1]).append_column("3", genres)
+        table = Table(table.source, data, table.dialect, False, table.lines)
+    if descriptions:
+        return table.named(["item", "description"])
+    return table.named(["item", "topics"] if len(table.names) == 2 else ["item", "title", "topics"])
+
+
+def _arrivals(column: pa.Array) -> np.ndarray:
+    seconds = values.times(column)
+    present = seconds[~np.isnan(seconds)]
+    if len(present) and ((present >= 1000) & (present <= 2200)).all():  # Years.
+        return values.times(pa.array(seconds * 10_000 + 101, from_pandas=True).cast(pa.int64()).cast(pa.string()))
+    return seconds
+
+
+def _texts(table: Table, column: int, rows: np.ndarray, count: int) -> np.ndarray:
+    cells = table.column(column)
+    cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ") if values.is_list(cells) else cells
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").to_numpy(zero_copy_only=False)
+    # Where an item has several, the longest stands, whatever the order of the rows.
+    order = sorted(range(len(text)), key=lambda n: (len(text[n]), text[n])) if len(text) > count else slice(None)
+    texts = np.full(count, "", object)
+    texts[rows[order]] = text[order]
+    return texts
+
+
+def _topics(table: Table, column: int, rows: np.ndarray, count: int, amazon: bool) -> Topics:
+    cells = table.column(column)
+    if not values.is_list(cells):
+        cells = table.parsed(column, lambda cells: _topic_lists(cells, table.names[column]))
+    while values.is_list(cells):
+        if amazon and not values.is_list(cells.flatten()):
+            cells = pc.list_slice(cells, 1)  # A category path starts at the shop's root, such as Books.
+        rows, cells = rows[pc.list_parent_indices(cells).to_numpy()], cells.flatten()
+    if pa.types.is_nested(cells.type):
+        raise DataError(f"{table.source}: '{table.names[column]}' must hold names, or lists of names.")
+    labels = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()))).fill_null("").to_pandas()
+    named = ~labels.isin(_NO_TOPIC).to_numpy()
+    codes, names = pd.factorize(labels[named], sort=True)
+    membership = sp.csr_array((np.ones(len(codes)), (rows[named], codes)), shape=(count, len(names)))
+    membership.data[:] = 1
+    return Topics(list(names), membership)
+
+
+def _topic_lists(cells: pa.Array, name: str) -> pa.Array:
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+    if plain(name) in ("tag", "topic"):  # One a row, and free to hold any character.
+        return pa.ListArray.from_arrays(np.arange(len(text) + 1, dtype=np.int32), text)
+    if pc.all(pc.match_substring_regex(text, r"^(\[.*\])?$")).as_py():
+        try:
+            return pa.array([literal(re.sub(r"'\s+'", "', '", cell) or "[]") for cell in text.to_pylist()])
+        except (ValueError, pa.ArrowException):
+            text = pc.utf8_trim(text, "[]")  # Names without quotes.
+    marks = [" "] if name.endswith(":token_seq") else ["|", ";", ","]
+    present = (mark for mark in marks if pc.any(pc.match_substring(text, mark)).as_py())
+    return pc.split_pattern(text, next(present, "|"))

@@ -1,0 +1,105 @@
+"""Ranked recommendation lists."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from surprise_cli.core.errors import DataError, examples
+from surprise_cli.data.ids import Ids
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.data.ratings import Ratings
+
+PADDING = Ids.of(["-1"])
+
+
+@dataclass(frozen=True)
+class Lists:
+    """List n holds `items[n]`, best first, and was made for `users[n]` at `times[n]`."""
+
+    users: np.ndarray
+    items: Ragged
+    scores: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def take(self, rows: np.ndarray) -> "Lists":
+        scores = None if self.scores is None else self.scores[self.items.entries(rows)]
+        times = None if self.times is None else self.times[rows]
+        return Lists(self.users[rows], self.items.take(rows), scores, times)
+
+    def keep(self, entries: np.ndarray) -> "Lists":
+        """Some of the listed items; a list may become empty."""
+        if entries.all():
+            return self
+        scores = None if self.scores is None else self.scores[entries]
+        return replace(self, items=self.items.keep(entries), scores=scores)
+
+    def where(self, mask: np.ndarray) -> "Lists":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+    def top(self, length: int | np.ndarray) -> "Lists":
+        """The first items of each list: so many for all, or so many for each."""
+        return self.keep(self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths))
+
+    def translated(self, users: np.ndarray | None = None, items: np.ndarray | None = None) -> "Lists":
+        """The same lists, with positions mapped into another vocabulary."""
+        listed = self.items if items is None else Ragged(self.items.starts, items[self.items.values])
+        return replace(self, users=self.users if users is None else users[self.users], items=listed)
+
+    def frame(self, users: Ids, items: Ids) -> pd.DataFrame:
+        owners = self.items.owners
+        columns = {
+            "user_id": users.column(self.users[owners]),
+            "item_id": items.column(self.items.values),
+            "rank": (self.items.places + 1).astype(np.int32),
+            "score": np.full(len(owners), np.nan) if self.scores is None else self.scores,
+        }
+        if self.times is not None:
+            columns["timestamp"] = self.times[owners]
+        return pd.DataFrame(columns, copy=False)
+
+
+@dataclass(frozen=True)
+class ListFile:
+    """One system's lists, in the ids of the file that they came from."""
+
+    name: str
+    source: str
+    users: Ids
+    items: Ids
+    lists: Lists
+
+    def match(self, ratings: Ratings, drop_unknown: bool = False) -> tuple[Lists, Counter[str]]:
+        """The lists that can be scored, by positions in the ratings, and counts of what was left out."""
+        catalogue = ratings.items.find(self.items)
+        lists = self.lists.keep(~((catalogue < 0) & (PADDING.find(self.items) >= 0))[self.lists.items.values])
+        outside = (catalogue < 0)[lists.items.values]
+        if outside.any() and not drop_unknown:
+            strangers = self.items.names(np.unique(lists.items.values[outside]))
+            raise DataError(
+                f"{self.source}: {outside.sum():,} of {len(outside):,} listed items are outside the catalogue, "
+                f"such as {examples(strangers)}. Are they matrix indices in place of ids? "
+                "To leave them out, pass --drop-unknown (`drop_unknown: true` in a config)."
+            )
+        lists = lists.keep(~outside).translated(ratings.users.find(self.users), catalogue)
+        has_history = np.append(ratings.known.lengths > 0, False)[lists.users]
+        filled = lists.items.lengths > 0
+        if not has_history.any():
+            raise DataError(
+                f"{self.source}: no listed user has a history. The lists have users such as "
+                f"{examples(self.users.names(np.arange(min(3, len(self.users)))))} and the ratings such as "
+                f"{examples(ratings.users.names(np.arange(min(3, len(ratings.users)))))}."
+            )
+        if not (has_history & filled).any():
+            raise DataError(f"{self.source}: no listed item is in the catalogue.")
+        usable = lists.where(has_history & filled)
+        left_out = Counter(
+            listed_items_outside_catalogue=int(outside.sum()),
+            listed_users_without_history=len(np.unique(self.lists.users[~has_history])),
+            users_without_list=int((ratings.known.lengths > 0).sum()) - len(np.unique(usable.users)),
+        )
+        return usable, left_out

@@ -1,0 +1,93 @@
+"""Rows of unequal length, such as each user's known items."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+
+def offsets(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """start, start + 1, ... for each span, joined."""
+    ends = offsets(lengths)
+    return np.repeat(starts - ends[:-1], lengths) + np.arange(ends[-1])
+
+
+def run_starts(*keys: np.ndarray) -> np.ndarray:
+    """True where a sorted sequence of keys takes a new value."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row r is `values[starts[r]:starts[r + 1]]`."""
+
+    starts: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, values: np.ndarray) -> "Ragged":
+        return cls(offsets(lengths), np.array(values, np.int32))
+
+    @classmethod
+    def from_owners(cls, owners: np.ndarray, values: np.ndarray, rows: int) -> "Ragged":
+        """From values that are already in the order of their rows."""
+        return cls.of(np.bincount(owners, minlength=rows), values)
+
+    @classmethod
+    def from_padded(cls, table: np.ndarray) -> "Ragged":
+        return cls.of((table >= 0).sum(1), table[table >= 0])
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.values[self.starts[row] : self.starts[row + 1]]
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    @property
+    def places(self) -> np.ndarray:
+        """The place of each value in its row, from 0."""
+        return np.arange(len(self.values)) - np.repeat(self.starts[:-1], self.lengths)
+
+    def entries(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Where these rows' values are."""
+        return spans(self.starts[:-1][rows], self.lengths[rows])
+
+    def take(self, rows: np.ndarray | slice) -> "Ragged":
+        if isinstance(rows, slice):
+            starts = self.starts[rows.start : rows.stop + 1]
+            return Ragged(starts - starts[0], self.values[starts[0] : starts[-1]])
+        return Ragged(offsets(self.lengths[rows]), self.values[self.entries(rows)])
+
+    def keep(self, mask: np.ndarray) -> "Ragged":
+        return Ragged(offsets(mask)[self.starts], self.values[mask])
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(self.owners, weights, minlength=len(self))
+
+    def means(self, weights: np.ndarray) -> np.ndarray:
+        """Each row's mean, leaving NaN out; NaN for a row with nothing else."""
+        defined = ~np.isnan(weights)
+        with np.errstate(invalid="ignore"):
+            return self.sums(np.where(defined, weights, 0)) / self.sums(defined)
+
+    def matrix(self, columns: int, weights: np.ndarray | None = None) -> sp.csr_array:
+        weights = np.ones(len(self.values)) if weights is None else weights
+        return sp.csr_array((weights, self.values, self.starts), shape=(len(self), columns), copy=True)
