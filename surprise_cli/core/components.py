@@ -15,8 +15,12 @@ from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.store import digest
 
 
+def _folder(info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path())
+
+
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+    return (_folder(info) / path.expanduser()).resolve()
 
 
 InputPath = Annotated[Path, AfterValidator(_beside_config)]
@@ -94,6 +98,10 @@ class Family(Generic[C]):
         if "name" not in parameters:
             raise ConfigError(f"the {self.kind} needs a 'name'. Choices: {', '.join(self.members)}.")
         return validate(self._member(str(parameters.pop("name")).strip()), parameters, folder)
+
+    def from_config(self, value: object, info: ValidationInfo) -> C:
+        """`parse`, as a pydantic validator."""
+        return self.parse(value, _folder(info))
 
     def _member(self, name: str) -> type[C]:
         if re.fullmatch(r"\w[\w.]*:\w+", name):

@@ -61,7 +61,7 @@ class Dialect(Settings):
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
 
     def names(self, role: str) -> list[str]:
-        return [plain(self.columns[role])] * (role in self.columns) + USUAL_NAMES[role]
+        return ([plain(self.columns[role])] if role in self.columns else []) + USUAL_NAMES[role]
 
     def is_header(self, cells: Iterable[str]) -> bool:
         """Whether a row names the users, the items or what describes them."""

@@ -98,12 +98,15 @@ def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row with none of the usual names is a header all the same."""
     if not row[0].strip():
         return True  # pandas leaves its index unnamed.
-    for cell, column in zip(row, zip(*below, strict=False), strict=False):
-        if not _has_numbers([cell], 1) and cell.strip() and _has_numbers(list(column), len(column)):
-            if cell is not row[0] or not _has_numbers(row, 1):
-                return not re.search(r"\d", row[0]) or not _has_numbers(row, 1)
-    digitless = not any(re.search(r"\d", cell) for cell in row)
-    return digitless and bool(below) and all(re.search(r"\d", other[0]) for other in below)
+    columns = list(zip(*below, strict=False))
+    words_above_numbers = any(
+        cell.strip() and not _has_numbers([cell], 1) and _has_numbers(list(column), len(column))
+        for cell, column in zip(row, columns, strict=False)
+    )
+    has_digit = re.compile(r"\d").search
+    if has_digit(row[0]):
+        return words_above_numbers and not _has_numbers(row, 1)
+    return bool(columns) and all(map(has_digit, columns[0])) and (words_above_numbers or not any(map(has_digit, row)))
 
 
 def _marked(text: str, separator: str) -> bytes:

@@ -1,7 +1,9 @@
 """Ranked recommendation lists."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +25,21 @@ class Lists:
     scores: np.ndarray | None = None
     times: np.ndarray | None = None
 
+    @classmethod
+    def joined(cls, parts: Sequence["Lists"]) -> "Lists":
+        def join(arrays: list[Any]) -> Any:
+            return None if arrays[0] is None else np.concatenate(arrays)
+
+        items = Ragged.of(join([part.items.lengths for part in parts]), join([part.items.values for part in parts]))
+        scores, times = join([part.scores for part in parts]), join([part.times for part in parts])
+        return cls(join([part.users for part in parts]), items, scores, times)
+
     def __len__(self) -> int:
         return len(self.users)
+
+    def reordered(self, entries: np.ndarray, scores: np.ndarray | None = None) -> "Lists":
+        """The same lists with their items moved; `entries` says where each comes from."""
+        return replace(self, items=Ragged(self.items.starts, self.items.values[entries]), scores=scores)
 
     def take(self, rows: np.ndarray) -> "Lists":
         scores = None if self.scores is None else self.scores[self.items.entries(rows)]
@@ -64,6 +79,20 @@ class Lists:
 
 
 @dataclass(frozen=True)
+class Availability:
+    """Item i is on offer to the user in row u from when `arrivals[i] <= times[u]`."""
+
+    arrivals: np.ndarray
+    times: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Availability":
+        return Availability(self.arrivals, self.times[rows])
+
+    def absent(self) -> np.ndarray:
+        return self.arrivals > self.times[:, None]
+
+
+@dataclass(frozen=True)
 class ListFile:
     """One system's lists, in the ids of the file that they came from."""
 
@@ -73,8 +102,11 @@ class ListFile:
     items: Ids
     lists: Lists
 
-    def match(self, ratings: Ratings, drop_unknown: bool = False) -> tuple[Lists, Counter[str]]:
-        """The lists that can be scored, by positions in the ratings, and counts of what was left out."""
+    def match(self, ratings: Ratings, drop_unknown: bool = False, cold: bool = False) -> tuple[Lists, Counter[str]]:
+        """The lists that can be scored, by positions in the ratings, and counts of what was left out.
+
+        With `cold`, the lists of users with no history stay; the ratings must then name those users.
+        """
         catalogue = ratings.items.find(self.items)
         lists = self.lists.keep(~((catalogue < 0) & (PADDING.find(self.items) >= 0))[self.lists.items.values])
         outside = (catalogue < 0)[lists.items.values]
@@ -96,10 +128,10 @@ class ListFile:
             )
         if not (has_history & filled).any():
             raise DataError(f"{self.source}: no listed item is in the catalogue.")
-        usable = lists.where(has_history & filled)
+        usable = lists.where((has_history | cold) & filled)
         left_out = Counter(
             listed_items_outside_catalogue=int(outside.sum()),
             listed_users_without_history=len(np.unique(self.lists.users[~has_history])),
-            users_without_list=int((ratings.known.lengths > 0).sum()) - len(np.unique(usable.users)),
+            users_without_list=int((ratings.known.lengths > 0).sum()) - len(np.unique(lists.users[has_history & filled])),
         )
         return usable, left_out

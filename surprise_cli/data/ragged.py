@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
+from surprise_cli.core.kernels import kernel
+
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
@@ -64,7 +66,9 @@ class Ragged:
     @property
     def places(self) -> np.ndarray:
         """The place of each value in its row, from 0."""
-        return np.arange(len(self.values)) - np.repeat(self.starts[:-1], self.lengths)
+        places = np.arange(len(self.values))
+        places -= np.repeat(self.starts[:-1], self.lengths)
+        return places
 
     def entries(self, rows: np.ndarray | slice) -> np.ndarray:
         """Where these rows' values are."""
@@ -88,6 +92,47 @@ class Ragged:
         with np.errstate(invalid="ignore"):
             return self.sums(np.where(defined, weights, 0)) / self.sums(defined)
 
+    def firsts(self) -> np.ndarray:
+        """True for each value that has not come before in its row."""
+        return _firsts(self.starts, self.values, self.values.max(initial=0) + 1)
+
+    def found_in(self, other: "Ragged") -> np.ndarray:
+        """True for each value that the same row of `other` also holds."""
+        size = max(self.values.max(initial=0), other.values.max(initial=0)) + 1
+        return _found(self.starts, self.values, other.starts, other.values, size)
+
+    def order(self, keys: np.ndarray) -> np.ndarray:
+        """Entries that sort each row by rising key; equal keys keep their order."""
+        if len(self) and (self.lengths == self.lengths[0]).all():
+            return (np.argsort(keys.reshape(len(self), -1), kind="stable") + self.starts[:-1, None]).ravel()
+        return np.lexsort((keys, self.owners))
+
+    def ranks(self, keys: np.ndarray) -> np.ndarray:
+        """Each value's place in its row, were the row sorted by rising key."""
+        ranks = np.empty(len(keys), np.int32)
+        ranks[self.order(keys)] = self.places
+        return ranks
+
     def matrix(self, columns: int, weights: np.ndarray | None = None) -> sp.csr_array:
         weights = np.ones(len(self.values)) if weights is None else weights
         return sp.csr_array((weights, self.values, self.starts), shape=(len(self), columns), copy=True)
+
+
+@kernel
+def _firsts(starts: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    first, last_row = np.empty(len(values), np.bool_), np.full(size, -1)
+    for row in range(len(starts) - 1):
+        for n in range(starts[row], starts[row + 1]):
+            first[n], last_row[values[n]] = last_row[values[n]] != row, row
+    return first
+
+
+@kernel
+def _found(starts: np.ndarray, values: np.ndarray, other_starts: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
+    found, last_row = np.empty(len(values), np.bool_), np.full(size, -1)
+    for row in range(len(starts) - 1):
+        for value in others[other_starts[row] : other_starts[row + 1]]:
+            last_row[value] = row
+        for n in range(starts[row], starts[row + 1]):
+            found[n] = last_row[values[n]] == row
+    return found

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.seeds import scramble
 from surprise_cli.core.store import digest
 from surprise_cli.data import values
 from surprise_cli.data.columns import Dialect
@@ -72,6 +73,11 @@ class Ratings:
     def popularity(self) -> np.ndarray:
         return np.bincount(self.known.values, minlength=len(self.items))
 
+    @property
+    def hashes(self) -> np.ndarray:
+        """For each rating, bits that depend only on the ids of its user and its item."""
+        return scramble(self.users.hashes)[self.known.owners] ^ self.items.hashes[self.known.values]
+
     def matrix(self, binary: bool = False) -> sp.csr_array:
         """Users by items."""
         return self.known.matrix(len(self.items), None if binary else self.values)
@@ -89,6 +95,14 @@ class Ratings:
         moved = catalogue.find(self.items)
         kept = self.keep(moved[self.known.values] >= 0)
         return replace(kept, items=catalogue, known=Ragged(kept.known.starts, moved[kept.known.values]))
+
+    def among(self, users: Ids) -> "Ratings":
+        """The ratings of these users, by their positions there. Any that are new have none."""
+        if users.labels == self.users.labels:
+            return self
+        moved = users.find(self.users)[self.known.owners]
+        kept = self.keep(moved >= 0)
+        return replace(kept, users=users, known=Ragged.from_owners(moved[moved >= 0], kept.known.values, len(users)))
 
     def require_times(self, purpose: str, remedy: str = "") -> np.ndarray:
         """When each item became known to its user."""

@@ -1,0 +1,24 @@
+"""Greedy limits (Lima 2019, Eq. 48-49): k times, take the least, or the most, surprising item."""
+
+import numpy as np
+
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.metrics.sequences import CLOSED
+from surprise_cli.space.spaces import Space
+
+
+def greedy_steps(space: Space, surprise: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What each step pays towards the minimum and the maximum, as users by steps; 0 past a user's length."""
+    users, longest = len(surprise), int(lengths.max(initial=0))
+    state, rows = np.concatenate([surprise, surprise]), np.arange(2 * users)
+    paid, one_each = np.zeros((2 * users, longest)), np.arange(2 * users + 1)
+    # Read as unsigned bits a CLOSED item is the largest, and as signed bits the smallest.
+    low, high = state[:users].view(np.uint32), state[users:].view(np.int32)
+    for step in range(longest):
+        chosen = np.concatenate([low.argmin(axis=1), high.argmax(axis=1)]).astype(np.int32)
+        paid[:, step] = state[rows, chosen]
+        state[rows, chosen] = CLOSED
+        if step + 1 < longest:
+            space.absorb(state, Ragged(one_each, chosen))
+    paid[np.arange(longest) >= np.tile(lengths, 2)[:, None]] = 0
+    return paid[:users], paid[users:]

@@ -1,0 +1,108 @@
+"""What a recommender is given, and what it returns."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from surprise_cli.core.components import Component
+from surprise_cli.core.errors import DataError
+from surprise_cli.core.parallel import blocks, parallel_map
+from surprise_cli.core.seeds import draws
+from surprise_cli.data.lists import Availability, Lists
+from surprise_cli.data.ratings import Ratings
+from surprise_cli.recommenders.selection import best_items
+from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.models import Need
+from surprise_cli.space.spaces import Space
+
+# From positions of users to a score for each of them and each item. Higher is better.
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a recommender may learn from. Held-out ratings are not in it."""
+
+    atlas: Atlas
+    geometry: Geometry | None
+    seed: int
+
+    @property
+    def ratings(self) -> Ratings:
+        return self.atlas.dataset.ratings
+
+    @cached_property
+    def space(self) -> Space:
+        assert self.geometry, "a recommender that reads a space says so in `resolved`"
+        return self.atlas.space(self.geometry)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Lists of `top_n` for these users, out of so many random unknown items, or all of them (None)."""
+
+    users: np.ndarray
+    top_n: int
+    candidates: int | None = None
+    availability: Availability | None = None
+
+    def take(self, rows: slice) -> "Request":
+        return replace(self, users=self.users[rows], availability=self.availability and self.availability.take(rows))
+
+
+class Recommender(Component):
+    """For your own, set `name` and write `fit`."""
+
+    needs: ClassVar[tuple[Need, ...]] = ()
+
+    def resolved(self, measured: Geometry) -> tuple["Recommender", Geometry | None]:
+        """The algorithm at work and the space that it reads, when surprise is `measured` in this one.
+
+        Configs that resolve alike share their lists.
+        """
+        return self, None
+
+    def fit(self, training: Training) -> Scorer:
+        raise NotImplementedError
+
+    def recommend(self, training: Training, request: Request) -> Lists:
+        return Lists.joined([top(training, part, scores) for part, scores in self.scores(training, request)])
+
+    def scores(self, training: Training, request: Request) -> Iterator[tuple[Request, np.ndarray]]:
+        """Fit once, then score as many users at a time as the memory budget allows."""
+        scorer, size = self.fit(training), training.atlas.size
+        for rows in blocks(len(request.users), training.atlas.memory // 16 // (4 * size)):
+            part = request.take(rows)
+            scores = np.asarray(scorer(part.users), np.float32)
+            if scores.shape != (len(part.users), size):
+                raise DataError(f"Algorithm '{self.name}' must score every item for every user asked.")
+            yield part, scores
+
+
+def top(training: Training, request: Request, scores: np.ndarray) -> Lists:
+    """Each user's best candidates. Every config draws the same candidates for a user."""
+    ratings = training.ratings
+    seeds = draws(ratings.users.hashes[request.users], training.seed, "candidates")
+
+    def choose(rows: slice) -> Lists:
+        part = request.take(rows)
+        known = ratings.known.take(part.users)
+        closed = part.availability.absent() if part.availability else np.zeros(scores[rows].shape, bool)
+        closed[known.owners, known.values] = True
+        return Lists(part.users, *best_items(scores[rows], closed, seeds[rows], request.candidates, request.top_n))
+
+    return Lists.joined(parallel_map(choose, blocks(len(request.users), max(2**21 // scores.shape[1], 8))))
+
+
+def products(users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """users @ items.T, in fixed blocks so that no sum depends on the number of threads."""
+    out = np.empty((len(users), len(items)), np.float32)
+
+    def fill(rows: slice) -> None:
+        out[rows] = users[rows] @ items.T
+
+    parallel_map(fill, blocks(len(users), int(np.clip(2**22 // len(items), 32, 256))))
+    return out

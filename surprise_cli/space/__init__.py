@@ -1,0 +1,1 @@
+"""Items as vectors, and the distances between them."""
