@@ -1,33 +1,23 @@
-"""A component is declared once, as a frozen class; its family derives parsing and help from that."""
+"""A component is declared once, as a frozen class; parsing, labels, keys and the schema derive from that."""
 
 import importlib
 import inspect
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import ValidationInfo
+from pydantic_core import core_schema
 
 from surprise_cli.core.errors import ConfigError, suggestion
-from surprise_cli.core.store import digest
+from surprise_cli.core.settings import Settings, folder_of, validate
+from surprise_cli.core.store import checksum, digest
 
-
-def _folder(info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path())
-
-
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return (_folder(info) / path.expanduser()).resolve()
-
-
-InputPath = Annotated[Path, AfterValidator(_beside_config)]
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+_PLUG_IN = r"^\w[\w.]*:\w+$"
 
 
 class Component(Settings):
@@ -53,38 +43,47 @@ class Component(Settings):
 
     @property
     def key(self) -> str:
-        """What results made with this component depend on: parameters, files and a plug-in's source."""
-        values = (value.key if isinstance(value, Component) else value for _, value in self)
-        return digest(self.name, _source(type(self)), *values)
-
-    def settings(self) -> dict[str, Any]:
-        """The mapping that a config would hold."""
-        kind = type(self)
-        name = self.name if _is_built_in(kind) else f"{kind.__module__}:{kind.__qualname__}"
-        nested = {key: value.settings() for key, value in self if isinstance(value, Component)}
-        return {"name": name} | self.model_dump(mode="json", exclude=set(nested)) | nested
+        return content_key(self)
 
 
-def _is_built_in(kind: type) -> bool:
-    return kind.__module__.startswith("surprise_cli.")
+def _full_name(kind: Any) -> str:
+    built_in = kind.__module__.startswith("surprise_cli.")
+    return kind.name if built_in else f"{kind.__module__}:{kind.__qualname__}"
 
 
 @cache
-def _source(kind: type) -> str:
-    if _is_built_in(kind):
-        return ""
+def _name_and_source(kind: Any) -> str:
+    if _full_name(kind) == kind.name:
+        return kind.name
     try:
-        return kind.__qualname__ + inspect.getsource(inspect.getmodule(kind) or kind)
-    except (OSError, TypeError):  # Typed into a notebook: nothing made with it may be reused later.
-        return uuid.uuid4().hex
+        # A class made inside a function may close over values that its source does not show.
+        if "<locals>" not in kind.__qualname__ and kind.__module__ != "__main__":
+            return _full_name(kind) + inspect.getsource(inspect.getmodule(kind) or kind)
+    except (OSError, TypeError):
+        pass
+    return uuid.uuid4().hex  # Nothing made with it may be reused later.
+
+
+def as_config(value: Any, path: Callable[[Path], str] = str, name: Callable[[Any], str] = _full_name) -> Any:
+    """Settings as the plain values that a config would hold."""
+    if isinstance(value, Settings):
+        named = {"name": name(type(value))} if isinstance(value, Component) else {}
+        return named | {key: as_config(inner, path, name) for key, inner in value}
+    if isinstance(value, tuple):
+        return [as_config(inner, path, name) for inner in value]
+    return path(value) if isinstance(value, Path) else value
+
+
+def content_key(settings: Settings) -> str:
+    """What results made with these settings depend on: parameters, files, and the source of plug-ins."""
+    return digest(as_config(settings, lambda path: path.name + checksum(path), _name_and_source))
 
 
 C = TypeVar("C", bound=Component)
-S = TypeVar("S", bound=Settings)
 
 
 class Family(Generic[C]):
-    """The components of one kind."""
+    """The components of one kind. As an annotation, it makes a field take any of them."""
 
     def __init__(self, kind: str, base: type, *members: type[C]) -> None:
         self.kind, self.base = kind, base
@@ -99,12 +98,8 @@ class Family(Generic[C]):
             raise ConfigError(f"the {self.kind} needs a 'name'. Choices: {', '.join(self.members)}.")
         return validate(self._member(str(parameters.pop("name")).strip()), parameters, folder)
 
-    def from_config(self, value: object, info: ValidationInfo) -> C:
-        """`parse`, as a pydantic validator."""
-        return self.parse(value, _folder(info))
-
     def _member(self, name: str) -> type[C]:
-        if re.fullmatch(r"\w[\w.]*:\w+", name):
+        if re.match(_PLUG_IN, name):
             return self._plug_in(name)
         for member in self.members.values():
             if name and name.lower().replace("_", "-") in (member.name, member.code.lower()):
@@ -121,24 +116,42 @@ class Family(Generic[C]):
             raise ConfigError(f"'{name}' must be a subclass of {self.base.__name__} with a `name`.")
         return member
 
+    def __get_pydantic_core_schema__(self, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.with_info_plain_validator_function(
+            lambda value, info: self.parse(value, folder_of(info))
+        )
 
-def validate(kind: type[S], values: Mapping[str, Any], folder: Path = Path()) -> S:
-    """Check settings; the error names the key and the nearest valid choice."""
-    for key in values:
-        if key not in kind.model_fields:
-            raise ConfigError(f"unknown key '{key}'. {suggestion(key, kind.model_fields)}")
-    try:
-        return kind.model_validate(values, context={"folder": folder})
-    except ValidationError as error:
-        raise ConfigError(_explain(error.errors())) from None
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        plug_in = {"type": "string", "pattern": _PLUG_IN}
+        options: list[dict[str, Any]] = [
+            plug_in,
+            {"type": "object", "required": ["name"], "properties": {"name": plug_in}},
+        ]
+        for member in self.members.values():
+            codes = (
+                [member.code, int(member.code)]
+                if member.code.isdecimal()
+                else [member.code] * bool(member.code)
+            )
+            schema, names = member.model_json_schema(), {"enum": [member.name, *codes]}
+            schema["properties"]["name"], schema["required"] = names, ["name", *schema.get("required", [])]
+            options += [names | {"description": schema.get("description", "")}, schema]
+        return {"anyOf": options}
 
 
-def _explain(problems: list[Any]) -> str:
-    first = problems[0]
-    where = f"{first['loc'][0]}: " if first["loc"] else ""
-    if first["type"] == "value_error":
-        return f"{where}{first['ctx']['error']}"
-    if first["type"] == "missing":
-        return f"the key '{first['loc'][0]}' is required."
-    wanted = [p["msg"].removeprefix("Input should be ") for p in problems if p["loc"][:1] == first["loc"][:1]]
-    return f"{where}{first['input']!r} is not valid. Expected {', or '.join(wanted)}."
+@dataclass(frozen=True)
+class Several:
+    """The annotation of a field that takes one component of a family, or a list of them."""
+
+    family: Family
+
+    def __get_pydantic_core_schema__(self, *_: Any) -> core_schema.CoreSchema:
+        def parse(value: object, info: ValidationInfo) -> tuple[Component, ...]:
+            values = value if isinstance(value, list | tuple) else [value]
+            return tuple(dict.fromkeys(self.family.parse(each, folder_of(info)) for each in values))
+
+        return core_schema.with_info_plain_validator_function(parse)
+
+    def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
+        one = self.family.__get_pydantic_json_schema__()
+        return {"anyOf": [one, {"type": "array", "items": one}]}

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from surprise_cli.core.components import Component, InputPath
+from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.settings import InputPath
 from surprise_cli.core.store import Store
 from surprise_cli.data.files import read_text
 from surprise_cli.data.items import Topics
@@ -53,7 +54,11 @@ class CorpusCounts(Counts):
             if phrase := words(name):
                 phrases.setdefault(phrase[0], []).append((phrase, topic))
         if self.path.is_dir():
-            documents = ("".join(read_text(file, self.encoding)) for file in sorted(self.path.rglob("*")) if file.is_file())
+            documents = (
+                "".join(read_text(file, self.encoding))
+                for file in sorted(self.path.rglob("*"))
+                if file.is_file()
+            )
         else:
             documents = (line for piece in read_text(self.path, self.encoding) for line in piece.split("\n"))
         lengths, mentioned = [], []
@@ -64,4 +69,6 @@ class CorpusCounts(Counts):
             mentioned += found
         if not mentioned:
             raise DataError(f"{self.path}: mentions none of the topics, such as '{topics.names[0]}'.")
-        return _in_documents(Ragged.of(np.array(lengths), np.array(mentioned)).matrix(len(topics.names)), first, second)
+        return _in_documents(
+            Ragged.of(np.array(lengths), np.array(mentioned)).matrix(len(topics.names)), first, second
+        )

@@ -27,7 +27,11 @@ class Curves:
     def prime(self) -> np.ndarray:
         """The mode, (a - 1) / (a + b - 2); or the mean, where the curve has no peak inside 0..1."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            fitted = np.where(self.has_mode, (self.alpha - 1) / (self.alpha + self.beta - 2), self.alpha / (self.alpha + self.beta))
+            fitted = np.where(
+                self.has_mode,
+                (self.alpha - 1) / (self.alpha + self.beta - 2),
+                self.alpha / (self.alpha + self.beta),
+            )
         return np.where(np.isnan(self.alpha), self.mean, fitted)
 
     @property
@@ -51,7 +55,9 @@ def fit_curves(history: Ragged, stimuli: np.ndarray) -> Curves:
     logs = np.stack([history.means(np.log(x)), history.means(np.log1p(-x))])
     shapes = np.full((2, len(history)), np.nan)
     centre = mean[varied]
-    shapes[:, varied] = np.stack([centre, 1 - centre]) * np.maximum(centre * (1 - centre) / variance[varied] - 1, 0.01)
+    shapes[:, varied] = np.stack([centre, 1 - centre]) * np.maximum(
+        centre * (1 - centre) / variance[varied] - 1, 0.01
+    )
     for _ in range(100):
         current = shapes[:, varied]
         total = current.sum(axis=0)

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import Field
 
-from surprise_cli.core.components import Family, Settings
+from surprise_cli.core.components import Family
 from surprise_cli.core.seeds import draws
+from surprise_cli.core.settings import Settings
 from surprise_cli.core.store import Store
 from surprise_cli.curiosity.counts import CatalogueCounts, CorpusCounts, Counts
 from surprise_cli.curiosity.curves import Curves, fit_curves
@@ -25,9 +26,13 @@ HISTOGRAM_BINS = 10
 
 
 class CuriositySettings(Settings):
-    forgetting: float = Field(0.02, ge=0, description="How fast exposure to a topic dulls it; 0 leaves the objective surprise.")
-    counts: Annotated[SerializeAsAny[Counts], BeforeValidator(COUNTS.from_config)] = CatalogueCounts()
-    untimed: Literal["refuse", "shuffle"] = Field("refuse", description="What to do with ratings that have no usable times.")
+    forgetting: float = Field(
+        0.02, ge=0, description="How fast exposure to a topic dulls it; 0 leaves the objective surprise."
+    )
+    counts: Annotated[Counts, COUNTS] = CatalogueCounts()
+    untimed: Literal["refuse", "shuffle"] = Field(
+        "refuse", description="What to do with ratings that have no usable times."
+    )
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,18 @@ class CuriosityModel:
     @classmethod
     def of(cls, dataset: Dataset, settings: CuriositySettings, seed: int, store: Store) -> "CuriosityModel":
         ratings, topics = dataset.ratings, dataset.items.require_topics("The curiosity model")
-        if settings.untimed == "shuffle" and (ratings.first_times is None or np.ptp(ratings.first_times) == 0):
+        if settings.untimed == "shuffle" and (
+            ratings.first_times is None or np.ptp(ratings.first_times) == 0
+        ):
             times = ratings.known.ranks(draws(ratings.hashes, seed, "times")).astype(float)
         else:
             remedy = " To take them in a seeded random order, pass --untimed shuffle (`untimed: shuffle`)."
             times = ratings.require_times("the curiosity model", remedy)
         order = ratings.known.order(times)
         history = Ragged(ratings.known.starts, ratings.known.values[order])
-        return cls(objective_surprise(topics, settings.counts, store), settings.forgetting, history, times[order])
+        return cls(
+            objective_surprise(topics, settings.counts, store), settings.forgetting, history, times[order]
+        )
 
     @cached_property
     def past(self) -> np.ndarray:
@@ -67,7 +76,9 @@ class CuriosityModel:
 
     def stimuli(self, lists: Lists) -> np.ndarray:
         """Of each listed item at the end of its user's history: any other time would leak."""
-        return stimuli(self.objective, self.forgetting, self.history.take(lists.users), np.empty(0), lists.items)
+        return stimuli(
+            self.objective, self.forgetting, self.history.take(lists.users), np.empty(0), lists.items
+        )
 
     def gaps(self, lists: Lists) -> np.ndarray:
         """Each listed item's distance to its user's prime; 0 for a user with no history."""

@@ -41,7 +41,9 @@ def by_surprise(lists: Lists, space: Space, known: Ragged, weight: float, pool: 
         part, start = candidates.take(batch), candidates.starts[batch.start]
         if len(part.values):
             entries = slice(start, start + len(part.values))
-            chosen[entries] = start + _trade(*space.pairs(part.values, part.values), part.starts, alone[entries], weight)
+            chosen[entries] = start + _trade(
+                *space.pairs(part.values, part.values), part.starts, alone[entries], weight
+            )
 
     parallel_map(fill, space.batches(candidates), "re-ranking")
     entries = np.arange(len(in_pool))
@@ -51,14 +53,22 @@ def by_surprise(lists: Lists, space: Space, known: Ragged, weight: float, pool: 
 
 @kernel
 def _trade(
-    table: np.ndarray, columns: np.ndarray, rows: np.ndarray, starts: np.ndarray, surprise: np.ndarray, weight: float
+    table: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    surprise: np.ndarray,
+    weight: float,
 ) -> np.ndarray:
     order = np.arange(len(surprise))
     for u in range(len(starts) - 1):
         first, last, low, high = starts[u], starts[u + 1], np.inf, 0.0
         for n in range(first, last):
             low, high = min(low, surprise[n]), max(high, surprise[n])
-        per_place, per_surprise = (1 - weight) / max(last - first - 1, 1), weight / (high - low if high > low else max(high, 1e-30))
+        per_place, per_surprise = (
+            (1 - weight) / max(last - first - 1, 1),
+            weight / (high - low if high > low else max(high, 1e-30)),
+        )
         for step in range(first, last):
             best, best_value = step, -np.inf
             for place in range(step, last):

@@ -56,7 +56,12 @@ def objective_surprise(topics: Topics, counts: Counts, store: Store) -> Objectiv
 
 
 def stimuli(
-    objective: Objective, forgetting: float, history: Ragged, times: np.ndarray, asked: Ragged, asked_times: np.ndarray | None = None
+    objective: Objective,
+    forgetting: float,
+    history: Ragged,
+    times: np.ndarray,
+    asked: Ragged,
+    asked_times: np.ndarray | None = None,
 ) -> np.ndarray:
     """SI = S exp(-forgetting F) for each asked item (Eq. 3-4).
 
@@ -65,7 +70,9 @@ def stimuli(
     """
     when = np.empty(0) if asked_times is None else asked_times
     topics = objective.topics.starts, objective.topics.values, objective.topics.values.max() + 2
-    out = _exposure(*topics, objective.pair, history.starts, history.values, times, asked.starts, asked.values, when)
+    out = _exposure(
+        *topics, objective.pair, history.starts, history.values, times, asked.starts, asked.values, when
+    )
     out *= -forgetting
     np.exp(out, out=out)
     out *= objective.scaled[asked.values]

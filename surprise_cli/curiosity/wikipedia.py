@@ -22,7 +22,9 @@ class WikipediaCounts(Counts):
 
     name = "wikipedia"
 
-    contact: str = Field(pattern=r"^[ -~]*(@|://)[ -~]+$", description="Your email or web address, for the User-Agent.")
+    contact: str = Field(
+        pattern=r"^[ -~]*(@|://)[ -~]+$", description="Your email or web address, for the User-Agent."
+    )
     url: str = Field("https://en.wikipedia.org/w/api.php", pattern=r"^https?://")
     connections: int = Field(1, ge=1, le=3)
     pause: float = Field(0.3, ge=0, description="Seconds after each request.")
@@ -31,11 +33,17 @@ class WikipediaCounts(Counts):
         # In quotes, a topic is a phrase and never search syntax.
         phrases = ['"{}"'.format(name.replace("\\", " ").replace('"', " ")) for name in topics.names]
         used = np.union1d(first, second)
-        searches = [phrases[t] for t in used] + [f"{phrases[a]} {phrases[b]}" for a, b in zip(first, second, strict=True)]
+        searches = [phrases[t] for t in used] + [
+            f"{phrases[a]} {phrases[b]}" for a, b in zip(first, second, strict=True)
+        ]
 
         def cached(query: dict[str, Any], *path: str) -> int:
             key = digest(self.url, query)
-            return int(store.arrays("wikipedia", "count", key, lambda: {"count": self._ask(query, path)}, lasting=True)["count"][0])
+            return int(
+                store.arrays(
+                    "wikipedia", "count", key, lambda: {"count": self._ask(query, path)}, lasting=True
+                )["count"][0]
+            )
 
         def hits(search: str) -> int:
             query = {"list": "search", "srsearch": search, "srinfo": "totalhits", "srlimit": 1, "srprop": ""}
@@ -52,7 +60,7 @@ class WikipediaCounts(Counts):
         parameters = {"action": "query", "format": "json", "maxlag": 5} | query
         headers = {"User-Agent": f"surprise-cli ({self.contact}) requests/{requests.__version__}"}
         for attempt in range(_ATTEMPTS):
-            wait = 2.0**attempt
+            wait = 5.0 * 2**attempt
             try:
                 response = requests.get(self.url, parameters, headers=headers, timeout=60)
                 wait = _seconds(response.headers.get("Retry-After"), wait)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from surprise_cli.core.components import Settings
 from surprise_cli.core.errors import suggestion
+from surprise_cli.core.settings import Settings
 
 _ITEM = (
     "itemid item iid movieid movie productid product parentasin asin isbn bookid book trackid songid "
@@ -54,8 +54,6 @@ def _known_encoding(name: str) -> str:
 
 class Dialect(Settings):
     """What a file cannot say of itself."""
-
-    model_config = Settings.model_config | {"coerce_numbers_to_str": True}
 
     columns: Annotated[dict[str, str], AfterValidator(_known_roles)] = Field(default_factory=dict)
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"

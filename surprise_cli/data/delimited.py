@@ -106,7 +106,11 @@ def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
     has_digit = re.compile(r"\d").search
     if has_digit(row[0]):
         return words_above_numbers and not _has_numbers(row, 1)
-    return bool(columns) and all(map(has_digit, columns[0])) and (words_above_numbers or not any(map(has_digit, row)))
+    return (
+        bool(columns)
+        and all(map(has_digit, columns[0]))
+        and (words_above_numbers or not any(map(has_digit, row)))
+    )
 
 
 def _marked(text: str, separator: str) -> bytes:

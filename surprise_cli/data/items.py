@@ -98,7 +98,9 @@ def read_items(source: Source, dialect: Dialect | None = None, descriptions: boo
         ids,
         None if title is None else _texts(table, title, rows, len(ids)),
         None if description is None else _texts(table, description, rows, len(ids)),
-        None if topics is None else _topics(table, topics, rows, len(ids), "asin" in plain(table.names[item])),
+        None
+        if topics is None
+        else _topics(table, topics, rows, len(ids), "asin" in plain(table.names[item])),
         arrivals,
     )
 
@@ -118,7 +120,9 @@ def _arrivals(column: pa.Array) -> np.ndarray:
     seconds = values.times(column)
     present = seconds[~np.isnan(seconds)]
     if len(present) and ((present >= 1000) & (present <= 2200)).all():  # Years.
-        return values.times(pa.array(seconds * 10_000 + 101, from_pandas=True).cast(pa.int64()).cast(pa.string()))
+        return values.times(
+            pa.array(seconds * 10_000 + 101, from_pandas=True).cast(pa.int64()).cast(pa.string())
+        )
     return seconds
 
 
@@ -127,7 +131,9 @@ def _texts(table: Table, column: int, rows: np.ndarray, count: int) -> np.ndarra
     cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ") if values.is_list(cells) else cells
     text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").to_numpy(zero_copy_only=False)
     # Where an item has several, the longest stands, whatever the order of the rows.
-    order = sorted(range(len(text)), key=lambda n: (len(text[n]), text[n])) if len(text) > count else slice(None)
+    order = (
+        sorted(range(len(text)), key=lambda n: (len(text[n]), text[n])) if len(text) > count else slice(None)
+    )
     texts = np.full(count, "", object)
     texts[rows[order]] = text[order]
     return texts

@@ -29,7 +29,9 @@ def read_lists(source: ListSource, dialect: Dialect | None = None, name: str | N
             raise DataError("Lists as a pair need user ids and an array with one row of item ids for each.")
         source = pd.DataFrame(source[1], index=pd.Index(source[0], name="user_id"))
     table = read_table(source, "lists", dialect or Dialect())
-    name = name or ("lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists")
+    name = name or (
+        "lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists"
+    )
     table, sparse = _long(table if table.headed else _with_usual_names(table))
     rows, origin = _Rows.read(table, sparse), table.source
     del table
@@ -47,7 +49,10 @@ def _with_usual_names(table: Table) -> Table:
         return table.named(["user", "q0", "item", "rank", "score", "system"])
     if any(place.isdecimal() for place in table.dialect.columns.values()) or width <= 2:
         return table.named(["user", "item"])
-    if len(pc.unique(table.column(0))) == len(table) and not pc.any(pc.match_substring(table.column(2), ".")).as_py():
+    if (
+        len(pc.unique(table.column(0))) == len(table)
+        and not pc.any(pc.match_substring(table.column(2), ".")).as_py()
+    ):
         return table.named(["user"])  # One row a user.
     if width == 3:
         third, same_user = table.parsed(2, values.numbers), ~run_starts(table.ids(0)[1])
@@ -71,7 +76,9 @@ def _long(table: Table) -> tuple[Table, bool]:
         return table, False
     columns = [table.column(n) for _, n in places]
     if len({column.type for column in columns}) > 1:
-        columns = [table.encode(column)[0].labels.take(_or_null(table.encode(column)[1])) for column in columns]
+        columns = [
+            table.encode(column)[0].labels.take(_or_null(table.encode(column)[1])) for column in columns
+        ]
     rows = np.tile(np.arange(len(table)), len(columns))
     cells = {"item": pa.concat_arrays(columns), "rank": np.repeat(np.arange(len(columns)), len(table))}
     return _repeated(table, rows, cells), True
@@ -95,7 +102,11 @@ def _unnested(table: Table, column: int) -> Table:
         cells = {"item": pc.list_element(entries, 0)}
     elif pa.types.is_struct(entries.type):
         inner = replace(table, data=pa.Table.from_struct_array(entries))
-        found = {"item": inner.require("item", "id"), "rank": inner.find("rank"), "score": inner.find("score")}
+        found = {
+            "item": inner.require("item", "id"),
+            "rank": inner.find("rank"),
+            "score": inner.find("score"),
+        }
         cells = {role: inner.column(n) for role, n in found.items() if n is not None}
     if len(cells) == 1:
         cells["rank"] = np.arange(len(rows)) - np.searchsorted(rows, rows)
@@ -132,7 +143,9 @@ class _Rows:
         user, item = table.require("user"), table.require("item")
         rank, score, time, system = (table.find(role) for role in ("rank", "score", "time", "system"))
         if rank is None:
-            table.mention_unused(user, item, score, time, system, *(n for n, x in enumerate(table.names) if is_index(x)))
+            table.mention_unused(
+                user, item, score, time, system, *(n for n, x in enumerate(table.names) if is_index(x))
+            )
         users, user_rows = table.ids(user)
         items, item_rows = table.encode(table.column(item)) if sparse else table.ids(item)
         systems, system_rows = (Ids.of([""]), None) if system is None else table.ids(system)
@@ -162,10 +175,14 @@ class _Rows:
                     "rank. If these are different lists, tell them apart with a timestamp or system column."
                 )
             # Rows of one list may be logged a moment apart: it goes on while the rank rises.
-            first[1:] &= (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > 60)
+            first[1:] &= (
+                (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > 60)
+            )
         listed = Ragged(np.append(np.flatnonzero(first), len(item)), item)
         if listed.lengths.max(initial=0) > MAX_LIST_LENGTH:
-            raise DataError(f"{source}: a list has {listed.lengths.max():,} items; the limit is {MAX_LIST_LENGTH:,}.")
+            raise DataError(
+                f"{source}: a list has {listed.lengths.max():,} items; the limit is {MAX_LIST_LENGTH:,}."
+            )
         scores = None if self.score is None else self.score[order]
         return Lists(user[first], listed, scores, None if time is None else time[first])
 

@@ -30,7 +30,9 @@ class Lists:
         def join(arrays: list[Any]) -> Any:
             return None if arrays[0] is None else np.concatenate(arrays)
 
-        items = Ragged.of(join([part.items.lengths for part in parts]), join([part.items.values for part in parts]))
+        items = Ragged.of(
+            join([part.items.lengths for part in parts]), join([part.items.values for part in parts])
+        )
         scores, times = join([part.scores for part in parts]), join([part.times for part in parts])
         return cls(join([part.users for part in parts]), items, scores, times)
 
@@ -58,7 +60,9 @@ class Lists:
 
     def top(self, length: int | np.ndarray) -> "Lists":
         """The first items of each list: so many for all, or so many for each."""
-        return self.keep(self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths))
+        return self.keep(
+            self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths)
+        )
 
     def translated(self, users: np.ndarray | None = None, items: np.ndarray | None = None) -> "Lists":
         """The same lists, with positions mapped into another vocabulary."""
@@ -102,7 +106,9 @@ class ListFile:
     items: Ids
     lists: Lists
 
-    def match(self, ratings: Ratings, drop_unknown: bool = False, cold: bool = False) -> tuple[Lists, Counter[str]]:
+    def match(
+        self, ratings: Ratings, drop_unknown: bool = False, cold: bool = False
+    ) -> tuple[Lists, Counter[str]]:
         """The lists that can be scored, by positions in the ratings, and counts of what was left out.
 
         With `cold`, the lists of users with no history stay; the ratings must then name those users.
@@ -132,6 +138,17 @@ class ListFile:
         left_out = Counter(
             listed_items_outside_catalogue=int(outside.sum()),
             listed_users_without_history=len(np.unique(self.lists.users[~has_history])),
-            users_without_list=int((ratings.known.lengths > 0).sum()) - len(np.unique(lists.users[has_history & filled])),
+            users_without_list=int((ratings.known.lengths > 0).sum())
+            - len(np.unique(lists.users[has_history & filled])),
         )
         return usable, left_out
+
+
+def one_system(files: Sequence[ListFile], name: str | None) -> ListFile:
+    chosen = [file for file in files if name in (None, file.name)]
+    if len(chosen) != 1:
+        names = examples(file.name for file in files)
+        raise DataError(
+            f"{files[0].source} holds the systems {names}. Choose one with --system (`system:` in a config)."
+        )
+    return chosen[0]

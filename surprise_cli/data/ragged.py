@@ -128,7 +128,9 @@ def _firsts(starts: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
 
 
 @kernel
-def _found(starts: np.ndarray, values: np.ndarray, other_starts: np.ndarray, others: np.ndarray, size: int) -> np.ndarray:
+def _found(
+    starts: np.ndarray, values: np.ndarray, other_starts: np.ndarray, others: np.ndarray, size: int
+) -> np.ndarray:
     found, last_row = np.empty(len(values), np.bool_), np.full(size, -1)
     for row in range(len(starts) - 1):
         for value in others[other_starts[row] : other_starts[row + 1]]:

@@ -102,7 +102,18 @@ class Ratings:
             return self
         moved = users.find(self.users)[self.known.owners]
         kept = self.keep(moved >= 0)
-        return replace(kept, users=users, known=Ragged.from_owners(moved[moved >= 0], kept.known.values, len(users)))
+        return replace(
+            kept, users=users, known=Ragged.from_owners(moved[moved >= 0], kept.known.values, len(users))
+        )
+
+    def joined(self, more: "Ratings") -> "Ratings":
+        """These and more, over the same users and items."""
+        user, item = (
+            np.append(self.known.owners, more.known.owners),
+            np.append(self.known.values, more.known.values),
+        )
+        times = None if self.times is None or more.times is None else np.append(self.times, more.times)
+        return Ratings.of(self.users, self.items, user, item, np.append(self.values, more.values), times)
 
     def require_times(self, purpose: str, remedy: str = "") -> np.ndarray:
         """When each item became known to its user."""

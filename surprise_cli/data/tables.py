@@ -72,7 +72,9 @@ class Table:
         """A column under an unusual name must not pass unseen."""
         unused = [name for n, name in enumerate(self.names) if n not in used and not is_index(name)]
         if unused:
-            log.info("%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused))
+            log.info(
+                "%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused)
+            )
 
     def column(self, column: int) -> pa.Array:
         cells = self.data.column(column).combine_chunks()
@@ -109,7 +111,9 @@ class Table:
     def ids(self, column: int) -> tuple[Ids, np.ndarray]:
         ids, positions = self.encode(self.column(column))
         if (positions < 0).any():
-            raise self.error(int(positions.argmin()), f"'{self.names[column]}' is empty. Fill or remove the row")
+            raise self.error(
+                int(positions.argmin()), f"'{self.names[column]}' is empty. Fill or remove the row"
+            )
         return ids, positions
 
     def complete(self, column: int | None, parse: Callable[[pa.Array], np.ndarray]) -> np.ndarray | None:
@@ -178,6 +182,8 @@ def _read_parquet(path: Path) -> pa.Table:
         raise DataError(f"{path}: is not Parquet, or a folder of Parquet parts ({error}).") from None
     # pandas keeps an index of consecutive numbers in the metadata alone.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(index, dict) and len(span := range(index["start"], index["stop"], index["step"])) == len(table):
+        if isinstance(index, dict) and len(
+            span := range(index["start"], index["stop"], index["step"])
+        ) == len(table):
             table = table.add_column(0, str(index["name"] or ""), pa.array(span))
     return table

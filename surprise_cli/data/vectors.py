@@ -42,8 +42,13 @@ def read_vectors(source: VectorSource, dialect: Dialect | None = None, ids: Path
         return _checked("the vectors", *Ids.encode(pa.array(source[0])), source[1])
     if isinstance(source, str | os.PathLike) and form_of(Path(source)) in (".npy", ".npz"):
         matrix, labels = _read_arrays(Path(source))
-        if labels is None or ids:
-            labels = _read_ids(ids or ids_beside(Path(source)), dialect)
+        if labels is None:
+            if not (ids := ids or ids_beside(Path(source))):
+                raise DataError(
+                    f"{source}: an array needs its item ids, one a line. Save them as {Path(source).stem}.ids.txt "
+                    "beside it, or name the file with --vector-ids (`vector_ids:` under `dataset`)."
+                )
+            labels = _read_ids(ids, dialect)
         return _checked(str(source), *Ids.encode(pa.array(labels)), matrix)
     table = read_table(source, "vectors", dialect)
     table = table if table.headed else table.named(["item"])
@@ -51,15 +56,9 @@ def read_vectors(source: VectorSource, dialect: Dialect | None = None, ids: Path
     return _checked(table.source, *table.ids(item), _table_matrix(table, item))
 
 
-def ids_beside(path: Path) -> Path:
-    stem = path.name.split(".np")[0]
-    for name in _ID_FILES:
-        if (candidate := path.with_name(name.format(stem=stem))).is_file():
-            return candidate
-    raise DataError(
-        f"{path}: an array needs its item ids, one a line. Save them as {stem}.ids.txt beside it, "
-        "or name the file with --vector-ids (`vector_ids:` under `dataset`)."
-    )
+def ids_beside(path: Path) -> Path | None:
+    candidates = (path.with_name(name.format(stem=path.name.split(".np")[0])) for name in _ID_FILES)
+    return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
 def _table_matrix(table: Table, item: int) -> np.ndarray:
@@ -88,7 +87,9 @@ def _read_arrays(path: Path) -> tuple[Matrix, np.ndarray | None]:
             loaded = np.load(file if path.suffix.lower() == form_of(path) else io.BytesIO(file.read()))
             if isinstance(loaded, np.ndarray):
                 return loaded, None
-            if sum(member.file_size for member in loaded.zip.infolist()) > unpacked_limit(path.stat().st_size):
+            if sum(member.file_size for member in loaded.zip.infolist()) > unpacked_limit(
+                path.stat().st_size
+            ):
                 raise DataError(f"{path}: unpacks to an absurd size.")
             if "indptr" in loaded:
                 return sp.load_npz(path), None

@@ -50,16 +50,18 @@ def replacing(path: Path) -> Iterator[Path]:
                 scratch.unlink()
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """CSV, or the TSV, Parquet or JSON Lines that the file's name asks for."""
-    form = form_of(path)
+def write_table(frame: pd.DataFrame, path: Path, like: Path | None = None) -> None:
+    """CSV, or the TSV, Parquet or JSON Lines that the file's name, or that of `like`, asks for."""
+    form = form_of(like or path)
     with replacing(path) as scratch:
         if form in (".parquet", ".pq"):
             frame.to_parquet(scratch, index=False)
         elif form in (".jsonl", ".json", ".ndjson"):
             frame.to_json(scratch, orient="records", lines=True, double_precision=15, date_format="iso")
-        elif form != path.suffix.lower():  # Compressed: pandas knows the formats.
-            _for_spreadsheets(frame).to_pandas().to_csv(scratch, index=False, sep="\t" if form == ".tsv" else ",")
+        elif form != (like or path).suffix.lower():  # Compressed: pandas knows the formats.
+            _for_spreadsheets(frame).to_pandas().to_csv(
+                scratch, index=False, sep="\t" if form == ".tsv" else ","
+            )
         else:
             _write_delimited(_for_spreadsheets(frame), scratch, "\t" if form == ".tsv" else ",")
 
@@ -79,7 +81,9 @@ def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
     text = [column for column in table.columns if _is_text(column)]
     # Arrow quotes all text or none.
     quote = any(pc.any(pc.match_substring_regex(column, '[",;\t\r\n]')).as_py() for column in text)
-    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="needed" if quote else "none")
+    options = csv.WriteOptions(
+        include_header=False, delimiter=separator, quoting_style="needed" if quote else "none"
+    )
     with path.open("wb") as file:
         file.write(pd.DataFrame(columns=table.column_names).to_csv(index=False, sep=separator).encode())
         csv.write_csv(table, file, options)

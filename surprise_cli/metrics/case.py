@@ -7,6 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from surprise_cli.core.components import Component
+from surprise_cli.core.errors import DataError
+from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
@@ -21,6 +23,13 @@ class HeldOut:
 
     ratings: Ratings
     counts: np.ndarray
+
+    @classmethod
+    def of(cls, held: Ratings, catalogue: Ids, relevant_from: float | None = None) -> "HeldOut":
+        relevant = held if relevant_from is None else held.keep(held.values >= relevant_from)
+        if not len(relevant):
+            raise DataError("No held-out rating counts as relevant. Hold out more, or lower `relevant_from`.")
+        return cls(relevant.over(catalogue), relevant.known.lengths)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,10 @@ class Ndcg(_Accuracy):
     def evaluate(self, case: Case) -> np.ndarray:
         cut_off = case.listed.lengths.max()
         ideal = np.append(np.nan, np.cumsum(1 / np.log2(np.arange(cut_off) + 2)))
-        return discounted_sums(case.listed, case.hits) / ideal[np.nan_to_num(case.relevant).clip(0, cut_off).astype(int)]
+        return (
+            discounted_sums(case.listed, case.hits)
+            / ideal[np.nan_to_num(case.relevant).clip(0, cut_off).astype(int)]
+        )
 
 
 class Novelty(Metric):

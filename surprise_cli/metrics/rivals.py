@@ -76,12 +76,17 @@ class Akiyama(Metric):
 
     def evaluate(self, case: Case) -> np.ndarray:
         topics = case.atlas.dataset.items.require_topics("Metric 'akiyama'")
-        both, each = sp.triu(topics.membership.T @ topics.membership, 1).tocoo(), topics.membership.sum(axis=0)
+        both, each = (
+            sp.triu(topics.membership.T @ topics.membership, 1).tocoo(),
+            topics.membership.sum(axis=0),
+        )
         both.data /= each[both.row] + each[both.col] - both.data
         items, places = np.unique(case.listed.values, return_inverse=True)
         flags = topics.membership[items]
         familiarity = (flags @ both.tocsr()).multiply(flags).sum(axis=1)
-        return case.listed.means((topics.sizes[items] / np.where(familiarity > 0, familiarity, np.nan))[places])
+        return case.listed.means(
+            (topics.sizes[items] / np.where(familiarity > 0, familiarity, np.nan))[places]
+        )
 
 
 class Adamopoulos(Metric):
@@ -100,7 +105,9 @@ class Adamopoulos(Metric):
         threshold = self.threshold
         if threshold is None:
             space = case.atlas.space(case.geometry)
-            stored = space.derived("percentiles", lambda: {"first": np.quantile(sample_distances(space), [0.01])})
+            stored = space.derived(
+                "percentiles", lambda: {"first": np.quantile(sample_distances(space), [0.01])}
+            )
             threshold = stored["first"][0]
         return case.listed.means((case.alone > np.float32(threshold)) & ~case.listed.found_in(case.obvious))
 

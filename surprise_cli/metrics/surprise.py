@@ -48,13 +48,17 @@ def find_limits(
             first, last = np.searchsorted(each.users, [rows[0], rows[-1] + 1])
             part = each.items.take(slice(first, last))
             owners = np.searchsorted(rows, each.users[first:last])[part.owners]
-            out[each.items.starts[first] : each.items.starts[last]] = np.maximum(surprise[owners, part.values], 0)
+            out[each.items.starts[first] : each.items.starts[last]] = np.maximum(
+                surprise[owners, part.values], 0
+            )
         on_offer = space.size - known.lengths[rows]
         if availability:
             surprise[availability.take(rows).absent()] = CLOSED
             on_offer = np.count_nonzero(surprise >= 0, axis=1)
         lengths[block] = np.minimum(lengths[block], on_offer[repeated])
-        found[:, block] = limits.find(space, surprise if len(rows) == len(repeated) else surprise[repeated], lengths[block])
+        found[:, block] = limits.find(
+            space, surprise if len(rows) == len(repeated) else surprise[repeated], lengths[block]
+        )
 
     limits.prepare(space)
     # A user needs three rows of floats. The size of a block never depends on the number of threads.
@@ -79,11 +83,15 @@ def measure(
     """
     wanted = [each.users.astype(np.int64) << 32 | each.items.lengths for each in lists]
     cases = np.unique(np.concatenate(wanted))
-    found, lengths, alone = find_limits(space, known, cases >> 32, cases & 0xFFFFFFFF, limits, lists, availability, memory)
+    found, lengths, alone = find_limits(
+        space, known, cases >> 32, cases & 0xFFFFFFFF, limits, lists, availability, memory
+    )
     results = []
     for each, keys, item_alone in zip(lists, wanted, alone, strict=True):
         rows, walk = np.searchsorted(cases, keys), steps(space, each.items, item_alone)
-        columns = _columns(each.items.sums(walk.surprise), Range(*(side[rows] for side in found)), limits.certified)
+        columns = _columns(
+            each.items.sums(walk.surprise), Range(*(side[rows] for side in found)), limits.certified
+        )
         for name in columns.keys() - {"surprise", "beyond_limits", "exact"}:
             columns[name] = np.where(lengths[rows] > 0, columns[name], np.nan)
         items = {"item_alone": item_alone, "item_surprise": walk.surprise, "item_nearest": walk.nearest}
@@ -110,6 +118,8 @@ def _columns(surprise: np.ndarray, limits: Range, certified: bool) -> Arrays:
         }
         # Limits that coincide give 1 by convention, but the true ones may yet lie apart.
         doubtful = (most - least <= slack) & ~limits.exact
-        columns["normalised_low"] = np.where(doubtful, np.minimum(low, normalised(surprise, limits.floor, limits.ceiling)), low)
+        columns["normalised_low"] = np.where(
+            doubtful, np.minimum(low, normalised(surprise, limits.floor, limits.ceiling)), low
+        )
         columns["normalised_high"] = np.where(doubtful, 1.0, columns["normalised_high"])
     return columns | {"beyond_limits": (surprise < least - slack) | (surprise > most + slack)}

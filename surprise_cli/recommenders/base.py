@@ -1,9 +1,8 @@
 """What a recommender is given, and what it returns."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,10 +11,10 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.core.parallel import blocks, parallel_map
 from surprise_cli.core.seeds import draws
 from surprise_cli.data.lists import Availability, Lists
+from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.recommenders.selection import best_items
 from surprise_cli.space.atlas import Atlas, Geometry
-from surprise_cli.space.models import Need
 from surprise_cli.space.spaces import Space
 
 # From positions of users to a score for each of them and each item. Higher is better.
@@ -48,15 +47,18 @@ class Request:
     top_n: int
     candidates: int | None = None
     availability: Availability | None = None
+    known: Ragged | None = None  # What each knows, where that is not all that they rated.
 
     def take(self, rows: slice) -> "Request":
-        return replace(self, users=self.users[rows], availability=self.availability and self.availability.take(rows))
+        availability, known = (
+            self.availability and self.availability.take(rows),
+            self.known and self.known.take(rows),
+        )
+        return Request(self.users[rows], self.top_n, self.candidates, availability, known)
 
 
 class Recommender(Component):
     """For your own, set `name` and write `fit`."""
-
-    needs: ClassVar[tuple[Need, ...]] = ()
 
     def resolved(self, measured: Geometry) -> tuple["Recommender", Geometry | None]:
         """The algorithm at work and the space that it reads, when surprise is `measured` in this one.
@@ -74,12 +76,16 @@ class Recommender(Component):
     def scores(self, training: Training, request: Request) -> Iterator[tuple[Request, np.ndarray]]:
         """Fit once, then score as many users at a time as the memory budget allows."""
         scorer, size = self.fit(training), training.atlas.size
-        for rows in blocks(len(request.users), training.atlas.memory // 16 // (4 * size)):
+        for rows in blocks(len(request.users), users_at_once(training.atlas)):
             part = request.take(rows)
             scores = np.asarray(scorer(part.users), np.float32)
             if scores.shape != (len(part.users), size):
                 raise DataError(f"Algorithm '{self.name}' must score every item for every user asked.")
             yield part, scores
+
+
+def users_at_once(atlas: Atlas) -> int:
+    return max(atlas.memory // 16 // (4 * atlas.size), 1)
 
 
 def top(training: Training, request: Request, scores: np.ndarray) -> Lists:
@@ -89,10 +95,12 @@ def top(training: Training, request: Request, scores: np.ndarray) -> Lists:
 
     def choose(rows: slice) -> Lists:
         part = request.take(rows)
-        known = ratings.known.take(part.users)
+        known = part.known or ratings.known.take(part.users)
         closed = part.availability.absent() if part.availability else np.zeros(scores[rows].shape, bool)
         closed[known.owners, known.values] = True
-        return Lists(part.users, *best_items(scores[rows], closed, seeds[rows], request.candidates, request.top_n))
+        return Lists(
+            part.users, *best_items(scores[rows], closed, seeds[rows], request.candidates, request.top_n)
+        )
 
     return Lists.joined(parallel_map(choose, blocks(len(request.users), max(2**21 // scores.shape[1], 8))))
 

@@ -5,16 +5,16 @@ from collections import Counter
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.components import InputPath
-from surprise_cli.core.errors import ConfigError, DataError, examples
+from surprise_cli.core.errors import ConfigError, DataError
+from surprise_cli.core.settings import InputPath
 from surprise_cli.data.columns import Dialect
 from surprise_cli.data.list_forms import read_lists
-from surprise_cli.data.lists import Lists
+from surprise_cli.data.lists import Lists, one_system
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.recommenders.base import Recommender, Request, Scorer, Training
 
 
-class ExternalLists(Recommender):
+class ExternalLists(Recommender, Dialect):
     """Lists from the file at `path`, in any form that `score` reads, cut to `top_n`."""
 
     name = "lists"
@@ -23,7 +23,6 @@ class ExternalLists(Recommender):
     title: str | None = Field(None, min_length=1)
     system: str | None = None
     drop_unknown: bool = False
-    dialect: Dialect | None = None
 
     def __hash__(self) -> int:
         return hash((self.path, self.title, self.system))
@@ -42,11 +41,9 @@ class ExternalLists(Recommender):
         return self.read(training.ratings, request)[0]
 
     def read(self, ratings: Ratings, request: Request) -> tuple[Lists, Counter[str]]:
-        systems = read_lists(self.path, self.dialect)
-        chosen = [file for file in systems if self.system in (None, file.name)]
-        if len(chosen) != 1:
-            raise DataError(f"{self.path} holds the systems {examples(file.name for file in systems)}. Set `system:` to one.")
-        lists, left_out = chosen[0].match(ratings, self.drop_unknown)
+        lists, left_out = one_system(read_lists(self.path, self), self.system).match(
+            ratings, self.drop_unknown
+        )
         lists = lists.where(np.isin(lists.users, request.users)).top(request.top_n)
         if not len(lists):
             raise DataError(f"{self.path} has no list for any of the sampled users. Set `users: all`.")

@@ -35,11 +35,15 @@ class Knn(Recommender):
     def fit(self, training: Training) -> Scorer:
         ratings, space, together = training.ratings, training.space, training.atlas.co_ratings()
         bounded = bool(training.geometry and training.geometry.distance.bounded)
-        means = np.bincount(ratings.known.values, ratings.values, space.size) / np.maximum(ratings.popularity, 1)
+        means = np.bincount(ratings.known.values, ratings.values, space.size) / np.maximum(
+            ratings.popularity, 1
+        )
 
         def score(users: np.ndarray) -> np.ndarray:
             known = ratings.known.take(users)
-            residuals = (ratings.values[ratings.known.entries(users)] - means[known.values]).astype(np.float32)
+            residuals = (ratings.values[ratings.known.entries(users)] - means[known.values]).astype(
+                np.float32
+            )
             is_rated = np.bincount(known.values, minlength=space.size) > 0
             rated, rows = np.flatnonzero(is_rated), (np.cumsum(is_rated, dtype=np.int32) - 1)[known.values]
             whole = np.int16 if len(rated) < 2**15 - 1 else np.int32
@@ -52,7 +56,17 @@ class Knn(Recommender):
                 order = _sort_keys(distances.view(np.int32), rated)
                 order.sort(axis=1)
                 _lay_out(order, distances, counts, rated, bounded, self.shrinkage, ranks, weights)
-                _interpolate(ranks, weights, known.starts, rows, residuals, self.neighbours, means[part], out, part.start)
+                _interpolate(
+                    ranks,
+                    weights,
+                    known.starts,
+                    rows,
+                    residuals,
+                    self.neighbours,
+                    means[part],
+                    out,
+                    part.start,
+                )
 
             parallel_map(fill, blocks(space.size, WIDTH), f"kNN in {space.label}")
             return out
@@ -65,7 +79,6 @@ class KnnSvd(Knn):
 
     name = "knn-svd"
     code = "N1"
-    needs = ("ratings",)
 
     def _reads(self, measured: Geometry) -> Geometry:
         return Geometry(Svd(), measured.distance)
@@ -108,8 +121,13 @@ def _lay_out(
         for place in range(len(rated)):
             ranks[np.uint32(order[c, place]), c] = place
         for j in range(len(rated)):
-            distance, support = distances[c, np.uint64(rated[j])], max(counts[c, np.uint64(rated[j])] - one, np.float32(0))
-            weights[j, c] = (one - distance if bounded else one / (one + distance)) * support / (support + damping)
+            distance, support = (
+                distances[c, np.uint64(rated[j])],
+                max(counts[c, np.uint64(rated[j])] - one, np.float32(0)),
+            )
+            weights[j, c] = (
+                (one - distance if bounded else one / (one + distance)) * support / (support + damping)
+            )
 
 
 @kernel
@@ -125,7 +143,11 @@ def _interpolate(
     offset: int,
 ) -> None:
     """All candidates of the tile at once: bisect for the rank that cuts off the neighbours, then sum below it."""
-    whole, sums, bits = ranks.dtype.type, np.empty((2, WIDTH), np.float32), int(np.log2(max(len(ranks), 1))) + 1
+    whole, sums, bits = (
+        ranks.dtype.type,
+        np.empty((2, WIDTH), np.float32),
+        int(np.log2(max(len(ranks), 1))) + 1,
+    )
     none, one, nothing = every(whole(0)), every(whole(1)), every(np.float32(0))
     for u in range(len(out)):
         first, last, cut = starts[u], starts[u + 1], every(whole(len(ranks)))

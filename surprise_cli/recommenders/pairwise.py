@@ -40,7 +40,17 @@ class _Pairwise(Recommender):
         seen = _fingerprints(pairs)
         for epoch in progress(range(self.epochs), self.name):
             rate = self.learning_rate * (1 - epoch / self.epochs)
-            _epoch(users, items, pairs, seen, np.uint64(rng.integers(2**63)), rate, self.regularisation, self.warp, self._tries())
+            _epoch(
+                users,
+                items,
+                pairs,
+                seen,
+                np.uint64(rng.integers(2**63)),
+                rate,
+                self.regularisation,
+                self.warp,
+                self._tries(),
+            )
         if not (np.isfinite(items).all() and np.isfinite(users).all()):
             raise DataError(f"Training of '{self.name}' diverged. Lower its learning_rate.")
         return {"users": users, "items": items}
@@ -109,6 +119,10 @@ def _epoch(
             user, liked, other = users[u], items[i], items[j]
             for f in range(factors):
                 a, b, c = user[f], liked[f], other[f]
-                user[f], liked[f], other[f] = keep * a + step * (b - c), keep * b + step * a, keep * c - step * a
+                user[f], liked[f], other[f] = (
+                    keep * a + step * (b - c),
+                    keep * b + step * a,
+                    keep * c - step * a,
+                )
             user[0] = 1
             break

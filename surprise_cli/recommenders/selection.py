@@ -14,14 +14,21 @@ def best_items(
     """For each row, the `top_n` of so many open items drawn at random, and their scores. Ties go to the lower id."""
     items = np.full((len(scores), min(top_n, scores.shape[1])), -1, np.int32)
     values = np.empty(items.shape, np.float32)
-    if not _select(np.require(scores, requirements="CW"), closed, seeds, candidates or scores.shape[1], items, values):
+    if not _select(
+        np.require(scores, requirements="CW"), closed, seeds, candidates or scores.shape[1], items, values
+    ):
         raise DataError("A recommender gave a score of NaN. Use -inf to rank an item last.")
     return Ragged.from_padded(items), values[items >= 0]
 
 
 @kernel
 def _select(
-    scores: np.ndarray, closed: np.ndarray, seeds: np.ndarray, candidates: int, items: np.ndarray, values: np.ndarray
+    scores: np.ndarray,
+    closed: np.ndarray,
+    seeds: np.ndarray,
+    candidates: int,
+    items: np.ndarray,
+    values: np.ndarray,
 ) -> bool:
     pool, k = np.empty(scores.shape[1] + 1, np.uint32), items.shape[1]
     for u in range(len(scores)):
@@ -41,7 +48,9 @@ def _select(
             if score != score:
                 return False
             place = held
-            while place and (values[u, place - 1] < score or (values[u, place - 1] == score and items[u, place - 1] > item)):
+            while place and (
+                values[u, place - 1] < score or (values[u, place - 1] == score and items[u, place - 1] > item)
+            ):
                 if place < k:
                     items[u, place], values[u, place] = items[u, place - 1], values[u, place - 1]
                 place -= 1

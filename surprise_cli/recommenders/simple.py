@@ -21,7 +21,9 @@ class PureSvd(Recommender):
         factors, ratings = np.asarray(training.atlas.vectors(Svd(rank=self.rank))), training.ratings
         # Only the rows that are asked for: a slice of a large sparse matrix would copy it all first.
         return lambda users: products(
-            ratings.known.take(users).matrix(len(factors), ratings.values[ratings.known.entries(users)]) @ factors, factors
+            ratings.known.take(users).matrix(len(factors), ratings.values[ratings.known.entries(users)])
+            @ factors,
+            factors,
         )
 
 

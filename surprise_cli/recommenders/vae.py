@@ -46,9 +46,13 @@ class MultVae(Recommender):
         known = training.ratings.matrix(binary=True).astype(np.float32)
         known.data /= np.repeat(np.sqrt(np.diff(known.indptr)), np.diff(known.indptr))
         key = digest(self.key, training.ratings.key, training.seed)
-        model = training.atlas.store.arrays("factors", self.label, key, lambda: self._train(known, training.seed))
+        model = training.atlas.store.arrays(
+            "factors", self.label, key, lambda: self._train(known, training.seed)
+        )
         means = model["encoder"][:, : self.latent], model["encoder_bias"][: self.latent]
-        return lambda users: products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
+        return lambda users: (
+            products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
+        )
 
     def _train(self, known: Any, seed: int) -> Arrays:
         """`known` has rows of unit length."""
@@ -66,13 +70,18 @@ class MultVae(Recommender):
         }
         with _serial_torch() as torch:
             tensor = torch.from_numpy
-            encoder, encoder_bias, decoder, decoder_bias = weights = [tensor(w).requires_grad_() for w in model.values()]
+            encoder, encoder_bias, decoder, decoder_bias = weights = [
+                tensor(w).requires_grad_() for w in model.values()
+            ]
             optimiser = torch.optim.Adam(weights, self.learning_rate, fused=True)
             for epoch in progress(range(self.epochs), self.name):
                 order = rng.permutation(users)
                 for rows in blocks(users, self.batch):
                     batch = known[order[rows]]
-                    items, starts = tensor(batch.indices.astype(np.int64)), tensor(batch.indptr.astype(np.int64))
+                    items, starts = (
+                        tensor(batch.indices.astype(np.int64)),
+                        tensor(batch.indptr.astype(np.int64)),
+                    )
                     kept = batch.data * (rng.random(batch.nnz) >= self.dropout) / np.float32(1 - self.dropout)
                     encoded = torch.nn.functional.embedding_bag(
                         items, encoder, starts[:-1], mode="sum", per_sample_weights=tensor(kept)

@@ -74,7 +74,9 @@ class Atlas:
         def build() -> Matrix:
             if not model.cached:
                 return model.vectors(self.dataset)
-            stored = self.store.arrays("vectors", model.label, self.key(model), lambda: _packed(model.vectors(self.dataset)))
+            stored = self.store.arrays(
+                "vectors", model.label, self.key(model), lambda: _packed(model.vectors(self.dataset))
+            )
             return _unpacked(stored)
 
         return self._small.get(("vectors", model), build)
@@ -98,9 +100,14 @@ class Atlas:
 
         def build() -> Arrays:
             # Stored so that numpy.load gives [i, j] = dist(i, j); the transposition copies nothing.
-            return {"matrix": streamed.matrix().T, "item_ids": np.array(self.dataset.catalogue.labels.to_pylist())}
+            return {
+                "matrix": streamed.matrix().T,
+                "item_ids": np.array(self.dataset.catalogue.labels.to_pylist()),
+            }
 
-        return MatrixSpace(self.store.arrays("distances", label, key, build)["matrix"].T, symmetric, label, key, self.store)
+        return MatrixSpace(
+            self.store.arrays("distances", label, key, build)["matrix"].T, symmetric, label, key, self.store
+        )
 
     def co_ratings(self, form: CountForm | None = None) -> Space:
         """How many users rated both items, or some `form` of that, served as distances are."""
@@ -113,13 +120,16 @@ class Atlas:
 
             def block(known: np.ndarray, columns: slice) -> np.ndarray:
                 counts = both(known, columns)
-                return (form(counts, raters[known, None], raters, users) if form else counts).astype(np.float32)
+                return (form(counts, raters[known, None], raters, users) if form else counts).astype(
+                    np.float32
+                )
 
             return sparse.engine(block, len(raters))
 
         streamed = StreamedSpace(factory, self.size, True, "co-ratings")
         return self._small.get(
-            ("co-ratings", form), lambda: MatrixSpace(streamed.matrix(), True) if self.matrices_at_once > 1 else streamed
+            ("co-ratings", form),
+            lambda: MatrixSpace(streamed.matrix(), True) if self.matrices_at_once > 1 else streamed,
         )
 
     def _fit_for(self, geometry: Geometry) -> Matrix:
@@ -128,7 +138,9 @@ class Atlas:
         vectors = _in_working_form(model.for_geometry(vectors) if distance.geometric else vectors)
         lowest, highest = (np.ravel(_dense(extreme(axis=1))) for extreme in (vectors.min, vectors.max))
         largest = np.maximum(highest, -lowest)
-        remedy = " For ratings of 0 or below, use the model {name: ratings, binary: true}." * (model.name == "ratings")
+        remedy = " For ratings of 0 or below, use the model {name: ratings, binary: true}." * (
+            model.name == "ratings"
+        )
         faults = {
             f"holds a value beyond {LARGEST_VALUE:g}. Rescale the vectors.": largest > LARGEST_VALUE,
             f"has a negative value, which {distance.name} cannot take. Use euclidean or cosine.{remedy}": (
@@ -163,7 +175,12 @@ def _in_working_form(vectors: Matrix) -> Matrix:
 def _packed(vectors: Matrix) -> Arrays:
     if isinstance(vectors, np.ndarray):
         return {"dense": vectors}
-    return {"data": vectors.data, "indices": vectors.indices, "indptr": vectors.indptr, "shape": np.array(vectors.shape)}
+    return {
+        "data": vectors.data,
+        "indices": vectors.indices,
+        "indptr": vectors.indptr,
+        "shape": np.array(vectors.shape),
+    }
 
 
 def _unpacked(arrays: Arrays) -> Matrix:

@@ -31,11 +31,15 @@ class Distance(Component):
         """With `reverse`, an engine for dist(j, i)."""
 
         def block(known: np.ndarray, columns: slice) -> np.ndarray:
-            a, b = (x if isinstance(x, np.ndarray) else x.toarray() for x in (vectors[columns], vectors[known]))
+            a, b = (
+                x if isinstance(x, np.ndarray) else x.toarray() for x in (vectors[columns], vectors[known])
+            )
             found = np.asarray(self.between(b, a) if reverse else self.between(a, b), float)
             found = found if reverse else found.T
             if found.shape != (len(b), len(a)) or not (np.isfinite(found) & (found > -1e-6)).all():
-                raise DataError(f"Distance '{self.name}' must give a finite number, 0 or more, for every pair.")
+                raise DataError(
+                    f"Distance '{self.name}' must give a finite number, 0 or more, for every pair."
+                )
             apart = (found > 0) & (known[:, None] != np.arange(columns.start, columns.stop))
             return np.ascontiguousarray(np.where(apart, found, 0), np.float32)
 
@@ -61,9 +65,14 @@ def _lengths(vectors: Matrix) -> np.ndarray:
 def _squared_gaps(vectors: Matrix, scale: np.ndarray, finish: Finish) -> Engine:
     if isinstance(vectors, np.ndarray):
         return dense.squared_gaps(vectors, scale, finish)
-    scaled = sp.csr_array((vectors.data * np.repeat(scale, np.diff(vectors.indptr)), vectors.indices, vectors.indptr), vectors.shape)
+    scaled = sp.csr_array(
+        (vectors.data * np.repeat(scale, np.diff(vectors.indptr)), vectors.indices, vectors.indptr),
+        vectors.shape,
+    )
     squares = scaled.power(2).sum(axis=1)
-    return sparse.engine(finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale))
+    return sparse.engine(
+        finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale)
+    )
 
 
 class Euclidean(Distance):
@@ -132,7 +141,9 @@ class JensenShannon(Distance):
 
     def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
         p = Smoothed.of(vectors)
-        return dense.jensen_shannon(p.dense()) if isinstance(vectors, np.ndarray) else sparse.jensen_shannon(p)
+        return (
+            dense.jensen_shannon(p.dense()) if isinstance(vectors, np.ndarray) else sparse.jensen_shannon(p)
+        )
 
 
 class Aitchison(Distance):

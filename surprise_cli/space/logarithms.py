@@ -18,7 +18,9 @@ def log64(x: float) -> float:
     m = np.int64(bits - (exponent << 52)).view(np.float64)
     s = (m - 1) / (m + 1)
     z = s * s
-    series = 2 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7 + z * (2 / 9 + z * (2 / 11 + z * (2 / 13 + z * (2 / 15)))))))
+    series = 2 + z * (
+        2 / 3 + z * (2 / 5 + z * (2 / 7 + z * (2 / 9 + z * (2 / 11 + z * (2 / 13 + z * (2 / 15))))))
+    )
     return np.int32(exponent) * _LN2 + s * series
 
 

@@ -20,6 +20,8 @@ Need = Literal["ratings", "descriptions", "english", "topics", "vectors"]
 
 
 class Model(Component):
+    """For your own, set `name` and `needs`, and write `vectors`."""
+
     needs: ClassVar[tuple[Need, ...]]  # What an item must have to be in the catalogue.
     signed: ClassVar[bool] = False  # Whether its vectors are sure to hold negative values.
     slow: ClassVar[bool] = False  # Whether to build it in the background.
@@ -80,7 +82,9 @@ class Doc2Vec(TextModel):
         with tempfile.TemporaryDirectory() as folder, serial_blas():
             # From a file, gensim trains without the GIL, so other stages run beside it.
             corpus = Path(folder, "corpus.txt")
-            lines = (" ".join(text.words_and_stops(description)) + "\n" for description in self.texts(dataset))
+            lines = (
+                " ".join(text.words_and_stops(description)) + "\n" for description in self.texts(dataset)
+            )
             corpus.write_text("".join(lines), encoding="utf-8")
             try:
                 model = doc2vec.Doc2Vec(
@@ -149,7 +153,11 @@ class OwnVectors(Model):
 
     def inputs(self, dataset: Dataset) -> str:
         matrix = self.vectors(dataset)
-        return digest(matrix) if isinstance(matrix, np.ndarray) else digest(matrix.indptr, matrix.indices, matrix.data)
+        return (
+            digest(matrix)
+            if isinstance(matrix, np.ndarray)
+            else digest(matrix.indptr, matrix.indices, matrix.data)
+        )
 
     def vectors(self, dataset: Dataset) -> Matrix:
         assert dataset.vectors is not None, "choosing the catalogue has checked this"
@@ -195,4 +203,6 @@ class Sentence(TextModel):
         return encoder.encode(list(distinct), show_progress_bar=False)[rows]
 
 
-MODELS: Family[Model] = Family("model", Model, Terms, Doc2Vec, RatingColumns, Svd, OwnVectors, TopicFlags, Sentence)
+MODELS: Family[Model] = Family(
+    "model", Model, Terms, Doc2Vec, RatingColumns, Svd, OwnVectors, TopicFlags, Sentence
+)

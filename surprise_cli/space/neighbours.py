@@ -26,7 +26,10 @@ def neighbours(space: Space) -> tuple[Graph, Graph]:
 
     def build() -> Arrays:
         sides = [_nearest(space, reverse) for reverse in ([True] if space.symmetric else [True, False])]
-        return {"items": np.stack([side.items for side in sides]), "distances": np.stack([side.distances for side in sides])}
+        return {
+            "items": np.stack([side.items for side in sides]),
+            "distances": np.stack([side.distances for side in sides]),
+        }
 
     stored = space.derived("neighbours", build)
     parents, children = (Graph(stored["items"][side], stored["distances"][side]) for side in (0, -1))
@@ -58,7 +61,9 @@ def _nearest(space: Space, reverse: bool) -> Graph:
 
 
 @kernel
-def _offer(bits: np.ndarray, owners: np.ndarray, offset: int, buffer: np.ndarray, held: np.ndarray, worst: np.ndarray) -> None:
+def _offer(
+    bits: np.ndarray, owners: np.ndarray, offset: int, buffer: np.ndarray, held: np.ndarray, worst: np.ndarray
+) -> None:
     for a in range(len(bits)):
         row, limit, count, nearer = bits[a], worst[a], held[a], False
         for c in range(len(row)):  # Most tiles of a large catalogue hold nothing new, and this vectorises.

@@ -14,7 +14,11 @@ Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def _compressed(matrix: sp.csr_array | sp.csc_array) -> Compressed:
     """Unsigned indices spare the kernels a check for negative ones."""
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(float, copy=False)
+    return (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.uint32),
+        matrix.data.astype(float, copy=False),
+    )
 
 
 def engine(block: BlockFunction, size: int) -> Engine:
@@ -140,6 +144,8 @@ def _mixtures(
             _mixture_terms(level_value[level], met_values[:found], terms)
             for n in range(found):
                 other = met[n]
-                row[level_item[other]] += meetings[other] * (terms[n] - own_level[level_item[other]] - other_level[other])
+                row[level_item[other]] += meetings[other] * (
+                    terms[n] - own_level[level_item[other]] - other_level[other]
+                )
                 meetings[other] = 0
     return out

@@ -11,7 +11,15 @@ from surprise_cli.core.kernels import kernel
 
 @kernel
 def ceiling(
-    surprise: np.ndarray, table: np.ndarray, outside: float, k: int, symmetric: bool, found: float, bound: float, tolerance: float, budget: int
+    surprise: np.ndarray,
+    table: np.ndarray,
+    outside: float,
+    k: int,
+    symmetric: bool,
+    found: float,
+    bound: float,
+    tolerance: float,
+    budget: int,
 ) -> tuple[float, float]:
     """The best total found, from `found` up, and a total that none exceeds, from `bound` down.
 
@@ -26,7 +34,9 @@ def ceiling(
     while bound - found > tolerance and margin > tolerance and budget > 0:
         margin = min(margin, bound - found) / 2
         margin = margin if margin > max(tolerance, 1e-4 * bound) else tolerance
-        found, proven, budget = _explore(surprise, table, nearest, outside, k, symmetric, found, margin, budget)
+        found, proven, budget = _explore(
+            surprise, table, nearest, outside, k, symmetric, found, margin, budget
+        )
         bound = min(bound, proven) if budget > 0 else bound
     return found, max(found, bound)
 
@@ -64,8 +74,14 @@ def _explore(
             # Two neighbours in a sequence are tried only in the better order; if equal, in the first.
             last = tried[depth - 1] - 1
             kept = values[depth - 1, last] + paid
-            swapped = values[depth - 1, before[depth, place]] + min(values[depth - 1, last], table[item, items[depth - 1, last]])
-            if before[depth, place] < last if symmetric else (swapped > kept or (swapped == kept and before[depth, place] < last)):
+            swapped = values[depth - 1, before[depth, place]] + min(
+                values[depth - 1, last], table[item, items[depth - 1, last]]
+            )
+            if (
+                before[depth, place] < last
+                if symmetric
+                else (swapped > kept or (swapped == kept and before[depth, place] < last))
+            ):
                 continue
         # Under a symmetric distance, that rule means that no step pays more than the one before.
         cap, left = paid if symmetric else np.inf, k - depth - 1
@@ -89,10 +105,17 @@ def _explore(
                 continue
             to = size
             while to and values[depth + 1, to - 1] < value:
-                items[depth + 1, to], values[depth + 1, to] = items[depth + 1, to - 1], values[depth + 1, to - 1]
+                items[depth + 1, to], values[depth + 1, to] = (
+                    items[depth + 1, to - 1],
+                    values[depth + 1, to - 1],
+                )
                 before[depth + 1, to] = before[depth + 1, to - 1]
                 to -= 1
-            items[depth + 1, to], values[depth + 1, to], before[depth + 1, to] = items[depth, other], value, other
+            items[depth + 1, to], values[depth + 1, to], before[depth + 1, to] = (
+                items[depth, other],
+                value,
+                other,
+            )
             budget -= 1 + size - to
             size += 1
         depth += 1

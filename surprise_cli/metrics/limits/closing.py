@@ -23,7 +23,9 @@ def close_most(search: Search, surprise: np.ndarray, k: int, limit: Limit, secon
     return Limit(better.found, max(better.found, min(limit.proven, better.proven)))
 
 
-def close_least(search: Search, surprise: np.ndarray, k: int, limit: Limit, base: np.ndarray, seconds: float) -> Limit:
+def close_least(
+    search: Search, surprise: np.ndarray, k: int, limit: Limit, base: np.ndarray, seconds: float
+) -> Limit:
     """Drop every item and arc that the bounds rule out, and give what is left to HiGHS."""
     deadline, ceiling = time.monotonic() + seconds, limit.found * (1 + EXACT_WITHIN)
     cheapest = search.cheapest(surprise)
@@ -39,7 +41,9 @@ def close_least(search: Search, surprise: np.ndarray, k: int, limit: Limit, base
     if len(tails) > _MOST_ARCS or time.monotonic() >= deadline:
         return limit
     scale = 1000 / limit.found  # HiGHS works to fixed tolerances.
-    found, proven = _cheapest_tree(tails - 1, heads, lengths[tails, heads] * scale, k, deadline - time.monotonic())
+    found, proven = _cheapest_tree(
+        tails - 1, heads, lengths[tails, heads] * scale, k, deadline - time.monotonic()
+    )
     found = min(limit.found, found / scale)
     return Limit(found, min(found, max(limit.proven, proven / scale)))
 
@@ -54,7 +58,9 @@ def _drop_remote_arcs(lengths: np.ndarray, k: int, ceiling: float) -> None:
     lengths[reach[:, None] + extra + np.sort(shares)[:k].sum() > ceiling] = np.inf
 
 
-def _cheapest_tree(tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray, k: int, seconds: float) -> tuple[float, float]:
+def _cheapest_tree(
+    tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray, k: int, seconds: float
+) -> tuple[float, float]:
     """The best tree of k arcs found and HiGHS's floor. The root, tail -1, sends a unit of flow to each item."""
     from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -76,7 +82,9 @@ def _cheapest_tree(tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray, k:
     kinds = [arcs, arcs, size]
     result = milp(
         np.append(lengths, np.zeros(arcs + size)),
-        constraints=LinearConstraint(sp.block_array([row for row, _, _ in rules], format="csr"), lower, upper),
+        constraints=LinearConstraint(
+            sp.block_array([row for row, _, _ in rules], format="csr"), lower, upper
+        ),
         integrality=np.repeat([1, 0, 1], kinds),
         bounds=Bounds(0, np.repeat([1, k, 1], kinds)),
         options={"time_limit": max(seconds, 1e-3), "mip_rel_gap": EXACT_WITHIN / 10},

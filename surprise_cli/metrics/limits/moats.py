@@ -41,8 +41,25 @@ _IDLE, _GROWING, _ROOTED = 0, 1, 2
 def workspace(size: int, k: int) -> Moats:
     nodes = min(size, _MOST_NODES)
     item, arc, group, next_member, members, state, stack = np.zeros((7, nodes), np.int32)
-    node_of, (length, load), owed = np.full(size, -1, np.int32), np.zeros((2, nodes)), np.zeros((nodes, k + 1))
-    return Moats(node_of, item, arc, length, load, group, next_member, members, owed, state, stack, np.zeros(2, np.int64))
+    node_of, (length, load), owed = (
+        np.full(size, -1, np.int32),
+        np.zeros((2, nodes)),
+        np.zeros((nodes, k + 1)),
+    )
+    return Moats(
+        node_of,
+        item,
+        arc,
+        length,
+        load,
+        group,
+        next_member,
+        members,
+        owed,
+        state,
+        stack,
+        np.zeros(2, np.int64),
+    )
 
 
 @kernel
@@ -128,7 +145,15 @@ def _need(m: Moats, group: int, k: int, level: float) -> float:
 
 @lean_kernel
 def _grow(
-    m: Moats, first: int, k: int, level: float, budget: int, surprise: np.ndarray, cheapest: np.ndarray, parents: np.ndarray, distances: np.ndarray
+    m: Moats,
+    first: int,
+    k: int,
+    level: float,
+    budget: int,
+    surprise: np.ndarray,
+    cheapest: np.ndarray,
+    parents: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
     """Widen a group's moat until it needs no more. A group that it runs into grows first, then joins it."""
     top, m.stack[0], width = 0, first, parents.shape[1]
@@ -152,10 +177,17 @@ def _grow(
                     a += 1
                 m.counts[1] += 4 + a - m.arc[node]
                 # Arcs that the neighbour list leaves out are no shorter than its last: let them be the root's.
-                length = surprise[i] if a == width and complete else min(surprise[i], distances[i, min(a, width - 1)])
+                length = (
+                    surprise[i]
+                    if a == width and complete
+                    else min(surprise[i], distances[i, min(a, width - 1)])
+                )
                 m.arc[node], m.length[node] = a, length
                 if length - m.load[node] < slack:
-                    slack, source = length - m.load[node], parents[i, a] if a < width and length < surprise[i] else -1
+                    slack, source = (
+                        length - m.load[node],
+                        parents[i, a] if a < width and length < surprise[i] else -1,
+                    )
             node = m.next_member[node]
         m.counts[1] += m.members[group]
         moat, node = min(slack, need), group

@@ -15,7 +15,12 @@ _SHORTLIST = 96
 
 @kernel
 def search(
-    surprise: np.ndarray, k: int, dearest_step: float, children: np.ndarray, distances: np.ndarray, pool_size: int
+    surprise: np.ndarray,
+    k: int,
+    dearest_step: float,
+    children: np.ndarray,
+    distances: np.ndarray,
+    pool_size: int,
 ) -> np.ndarray:
     """The cheapest sequence found, followed by other items that the best restarts used."""
     size, best = len(surprise), np.empty(k, np.int32)
@@ -30,7 +35,9 @@ def search(
     nearest, count = nearest_open(surprise, children, distances), 0
     for i in range(size):
         useful = nearest[i] < dearest_step
-        keys[i] = surprise[i] + nearest[i] + distances[i, min(k, distances.shape[1] - 1) // 2] if useful else np.inf
+        keys[i] = (
+            surprise[i] + nearest[i] + distances[i, min(k, distances.shape[1] - 1) // 2] if useful else np.inf
+        )
         count += useful
     most = max(_STEPS // (k * k), 16)
     starts = smallest(keys, most) if count > most else np.flatnonzero(keys < np.inf).astype(np.int32)
@@ -41,7 +48,9 @@ def search(
         for n in range(len(starts)):
             costs[n], trial[forced - 1] = np.inf, starts[n]
             if _is_new(trial, forced - 1):
-                costs[n] = _complete(surprise, free, cheap, children, distances, trial, cursors, forced, ceiling)
+                costs[n] = _complete(
+                    surprise, free, cheap, children, distances, trial, cursors, forced, ceiling
+                )
                 if costs[n] < least:
                     least = costs[n]
                     for step in range(k):

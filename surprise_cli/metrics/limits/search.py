@@ -35,7 +35,9 @@ class Search:
         """The least that each item can ever pay; infinite if it is closed."""
         return np.where(surprise >= 0, np.minimum(surprise, nearest_open(surprise, *self.parents)), np.inf)
 
-    def least(self, surprise: np.ndarray, greedy_steps: np.ndarray, most: float, base: np.ndarray | None = None) -> Limit:
+    def least(
+        self, surprise: np.ndarray, greedy_steps: np.ndarray, most: float, base: np.ndarray | None = None
+    ) -> Limit:
         k, found = len(greedy_steps), greedy_steps.sum()
         if found == 0 or k == 1 or (self.space.symmetric and k == np.count_nonzero(surprise >= 0)):
             return Limit(found, found)  # Over all the items, greedy is Prim's algorithm.
@@ -48,7 +50,9 @@ class Search:
             found = min(found, polish(alone, table, beam(alone, table, k, found / k), 1))
         dearest, tolerance = max(float(alone[0]), found / k), _TOLERANCE * (most - found)
         base = np.empty(0) if base is None else base
-        proven = moats.floor(surprise, k, *self.parents, found, dearest, tolerance, _MOAT_STEPS, self.moats, base)
+        proven = moats.floor(
+            surprise, k, *self.parents, found, dearest, tolerance, _MOAT_STEPS, self.moats, base
+        )
         return Limit(found, min(found, proven))
 
     def most(self, surprise: np.ndarray, greedy_steps: np.ndarray, least: float) -> Limit:
@@ -57,7 +61,9 @@ class Search:
             return Limit(found, max(found, np.sort(surprise)[-k:].sum(dtype=float)))
         return self.branch(surprise, k, found, max(64, 2 * k), _TOLERANCE * (found - least), _BRANCH_STEPS)
 
-    def branch(self, surprise: np.ndarray, k: int, found: float, size: int, tolerance: float, steps: int) -> Limit:
+    def branch(
+        self, surprise: np.ndarray, k: int, found: float, size: int, tolerance: float, steps: int
+    ) -> Limit:
         """Search the `size` most surprising items."""
         pool = smallest(np.negative(surprise, dtype=float), size + 1)
         pool = pool[surprise[pool] >= 0]
@@ -71,4 +77,8 @@ class Search:
         for judges in (size, k, k // 2):
             if proven - found > 4 * tolerance:
                 proven = min(proven, chain_ceiling(alone, table, outside, k, judges))
-        return Limit(*branching.ceiling(alone, table, outside, k, self.space.symmetric, found, proven, tolerance, steps))
+        return Limit(
+            *branching.ceiling(
+                alone, table, outside, k, self.space.symmetric, found, proven, tolerance, steps
+            )
+        )

@@ -1,0 +1,5 @@
+# The curiosity study with the paper's third recommender too. Needs the `vae` extra.
+dataset: ml-100k
+algorithm: [bpr, warp, mult-vae]
+study: curiosity
+split: {name: random, share: 0.2}

@@ -1,0 +1,116 @@
+"""`rerank`: reorder anyone's candidates for curiosity or for surprise."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import pandas as pd
+
+from surprise_cli.api.setting import Options, Setting, announce
+from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.settings import validate
+from surprise_cli.curiosity.model import CuriosityModel
+from surprise_cli.curiosity.reranking import POOL, by_gaps, by_surprise
+from surprise_cli.data.list_forms import ListSource
+from surprise_cli.data.lists import Lists
+from surprise_cli.data.tables import Source
+from surprise_cli.studies import tradeoff
+from surprise_cli.studies.algorithms import Reranked
+
+
+@dataclass(frozen=True)
+class Reranking:
+    lists: pd.DataFrame
+    """`user_id, item_id, rank, score`, where the score only repeats the new order."""
+    sweep: pd.DataFrame | None
+    """Accuracy and normalised surprise at each of several weights, if asked for."""
+    left_out: dict[str, int]
+    _curves: Callable[[], pd.DataFrame] | None = field(repr=False)
+
+    def curves(self) -> pd.DataFrame:
+        """Each user's curve, prime, sweet spot and flag."""
+        if self._curves is None:
+            raise ConfigError("Only re-ranking by curiosity fits curves.")
+        return self._curves()
+
+
+def rerank(
+    ratings: Source,
+    lists: ListSource,
+    *,
+    by: Literal["curiosity", "surprise"],
+    weight: float = 0.5,
+    pool: int = POOL,
+    top_n: int | None = None,
+    forgetting: float = 0.02,
+    counts: str | Mapping[str, Any] = "catalogue",
+    untimed: Literal["refuse", "shuffle"] = "refuse",
+    sweep: bool = False,
+    held_out: Source | None = None,
+    system: str | None = None,
+    drop_unknown: bool = False,
+    **options: Unpack[Options],
+) -> Reranking:
+    """Re-rank the first `pool` items of each list. A `weight` of 0 changes nothing, and 1 ignores the base order.
+
+    The list of a user with no history stays as it is. A `sweep` judges the best `top_n` (or 10) against `held_out`.
+    """
+    how = validate(
+        Reranked,
+        {
+            "by": by,
+            "weight": weight,
+            "pool": pool,
+            "forgetting": forgetting,
+            "counts": counts,
+            "untimed": untimed,
+        },
+    )
+    setting = Setting.of(ratings, options)
+    file, read = setting.one_system(lists, system), setting.read
+    read = replace(read, ratings=read.ratings.among(read.ratings.users.union(file.users)))
+    curves: Callable[[], pd.DataFrame] | None = None
+    with setting.lab(held_out, read) as (lab, counted):
+        # Curiosity needs no vectors, so its catalogue is every item that either file names.
+        dataset = lab.atlas.dataset if by == "surprise" else read.over(read.catalogue.union(read.items.ids))
+        base, unmatched = file.match(dataset.ratings, drop_unknown, cold=True)
+        del file, counted["users_left_with_no_history"], unmatched["users_without_list"]
+        counted = counted + unmatched if by == "surprise" else unmatched
+        counted["lists_unchanged_for_lack_of_history"] = counted.pop("listed_users_without_history", 0)
+        counted["repeated_ratings"], base = read.ratings.repeats, replace(base, scores=None)
+        at: Callable[[float], Lists]
+        if by == "surprise":
+            at = partial(
+                by_surprise,
+                base,
+                lab.atlas.space(setting.geometry),
+                dataset.ratings.known.take(base.users),
+                pool=how.pool,
+            )
+        else:
+            model = CuriosityModel.of(dataset, how, lab.seed, setting.store)
+            at, curves = (
+                partial(by_gaps, base, model.gaps(base), pool=how.pool),
+                partial(model.frame, dataset.ratings.users),
+            )
+            counted["items_with_fewer_than_two_topics"] = int((model.objective.topics.lengths < 2).sum())
+            counted["users_whose_prime_is_their_mean"] = int(
+                (~model.curves.has_mode & ~np.isnan(model.curves.mean)).sum()
+            )
+        swept = None
+        if sweep:
+            measurable = lab.ratings.items.find(dataset.catalogue)
+            counted["listed_items_that_the_sweep_cannot_measure"] = int(
+                (measurable[base.items.values] < 0).sum()
+            )
+
+            def in_space(weight: float) -> Lists:
+                moved = at(weight).translated(items=measurable)
+                return moved.keep(moved.items.values >= 0)
+
+            swept = tradeoff.sweep(lab, setting.geometry, in_space, tradeoff.WEIGHTS, top_n or 10)
+        result = at(how.weight)
+    result = result.top(top_n) if top_n else result
+    return Reranking(result.frame(dataset.ratings.users, dataset.catalogue), swept, announce(counted), curves)

@@ -1,0 +1,139 @@
+"""`score`: how deep is the bubble in these lists?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from surprise_cli.api.setting import Options, Setting, announce
+from surprise_cli.core.errors import ConfigError
+from surprise_cli.data.list_forms import ListSource
+from surprise_cli.data.lists import ListFile, Lists, one_system
+from surprise_cli.data.tables import Source
+from surprise_cli.metrics import METRICS
+from surprise_cli.metrics.case import Metric
+from surprise_cli.recommenders.base import Recommender, Request
+from surprise_cli.recommenders.simple import Popular, Random
+from surprise_cli.studies.algorithms import ALGORITHMS
+from surprise_cli.studies.design import space_labels
+from surprise_cli.studies.lab import Lab
+from surprise_cli.studies.scoring import Scored, require_held_out, score_lists
+from surprise_cli.studies.statistics import comparisons
+
+
+@dataclass(frozen=True)
+class Score:
+    users: pd.DataFrame
+    """A row for each list; with several systems, a `system` column comes first."""
+    summary: pd.DataFrame
+    """A row for each system, then for each `yardstick`: `mean`, `ci_low`, `ci_high` and the metrics."""
+    comparisons: pd.DataFrame
+    """Paired tests between the systems."""
+    left_out: dict[str, dict[str, int]]
+    """Counts of what was left out or flagged, under `ratings` and each system's name."""
+    _scored: dict[str, Scored] = field(repr=False)
+
+    @property
+    def mean(self) -> float:
+        """The first system's mean normalised surprise."""
+        return float(self.summary["mean"].iloc[0])
+
+    def explain(self) -> pd.DataFrame:
+        """A row for each listed item: its surprise, and the known item nearest to it."""
+        return _stacked({name: scored.explained() for name, scored in self._scored.items()})
+
+
+def score(
+    ratings: Source,
+    lists: ListSource | list[ListSource] | Mapping[str, ListSource],
+    *,
+    metrics: Sequence[str | Mapping[str, Any] | Metric] = (),
+    held_out: Source | None = None,
+    primitive: str | Recommender | ListSource = "popular",
+    top_n: int | None = None,
+    drop_unknown: bool = False,
+    yardsticks: bool = True,
+    **options: Unpack[Options],
+) -> Score:
+    """The normalised surprise of each user's list, given what the `ratings` say they know.
+
+    `lists` is a path, a DataFrame or `(user_ids, array of item ids)`; or a list or a dict of those, to
+    compare systems. `primitive`, an algorithm or lists, is what some `metrics` count as obvious.
+    """
+    chosen = [METRICS.parse(metric) for metric in ([metrics] if isinstance(metrics, str) else metrics)]
+    require_held_out(chosen, held_out is not None, "Give --held-out")
+    if top_n is not None and top_n < 1:
+        raise ConfigError("top_n must be 1 or more.")
+    setting = Setting.of(ratings, options)
+    files = _systems(setting, lists)
+    with setting.lab(held_out) as (lab, unusable):
+        matched = {name: file.match(lab.ratings, drop_unknown) for name, file in files.items()}
+        systems = {name: found.top(top_n) if top_n else found for name, (found, _) in matched.items()}
+        longest = np.zeros(len(lab.ratings.users), int)
+        for found in systems.values():
+            np.maximum.at(longest, found.users, found.items.lengths)
+
+        def alongside(algorithm: Recommender) -> Lists:
+            """The algorithm's lists, for the same users and as long."""
+            made = lab.lists(
+                algorithm, setting.geometry, Request(np.flatnonzero(longest), int(longest.max()))
+            )[0]
+            return made.top(longest[made.users])
+
+        rulers = {algorithm.name: alongside(algorithm) for algorithm in (Popular(), Random()) if yardsticks}
+        obvious = None
+        if any(metric.needs_primitive for metric in chosen):
+            obvious = _primitive_lists(setting, lab, primitive, drop_unknown) or alongside(
+                ALGORITHMS.parse(primitive)
+            )
+        scored = score_lists(lab, setting.geometry, [*systems.values(), *rulers.values()], chosen, obvious)
+    own = dict(zip(systems, scored, strict=False))
+    summary = [
+        {"system": name, "yardstick": place >= len(own)} | each.summary() | space_labels(setting.geometry)
+        for place, (name, each) in enumerate(zip([*systems, *rulers], scored, strict=True))
+    ]
+    left_out = {"ratings": announce(unusable)}
+    left_out |= {name: announce(matched[name][1] + each.counts(), f"{name}: ") for name, each in own.items()}
+    tests = comparisons({name: each.by_user() for name, each in own.items()}, combinations(own, 2))
+    return Score(
+        _stacked({name: each.frame for name, each in own.items()}),
+        pd.DataFrame(summary),
+        tests,
+        left_out,
+        own,
+    )
+
+
+def _systems(setting: Setting, lists: Any) -> dict[str, ListFile]:
+    named = (
+        lists.items()
+        if isinstance(lists, Mapping)
+        else [(None, each) for each in (lists if isinstance(lists, list) else [lists])]
+    )
+    files: dict[str, ListFile] = {}
+    for file in (file for name, source in named for file in setting.lists(source, name and str(name))):
+        name, copy = file.name, 1
+        while name in files or name == "ratings":
+            name = f"{file.name}-{(copy := copy + 1)}"
+        files[name] = replace(file, name=name)
+    if not files:
+        raise ConfigError("There are no lists to score.")
+    return files
+
+
+def _primitive_lists(setting: Setting, lab: Lab, primitive: Any, drop_unknown: bool) -> Lists | None:
+    """None if it is an algorithm."""
+    if isinstance(primitive, Mapping | Recommender) or (
+        isinstance(primitive, str) and not Path(primitive).exists()
+    ):
+        return None
+    return one_system(setting.lists(primitive), None).match(lab.ratings, drop_unknown)[0]
+
+
+def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    stacked = pd.concat(frames, names=["system"])
+    return stacked.reset_index(level=0, drop=len(frames) == 1).reset_index(drop=True)

@@ -1,0 +1,66 @@
+"""Checked, frozen settings, with errors that name the key and the nearest valid choice."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+
+from surprise_cli.core.errors import ConfigError, suggestion
+
+
+def folder_of(info: ValidationInfo) -> Path:
+    """The folder of the config that is being read."""
+    return (info.context or {}).get("folder", Path())
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return (folder_of(info) / path.expanduser()).resolve()
+
+
+InputPath = Annotated[Path, AfterValidator(_beside_config)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key, value in values.items() if isinstance(values, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ConfigError(f"unknown key '{key}'. {suggestion(key, cls.model_fields)}")
+            if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
+                raise ConfigError(f"{key}: {str(value).lower()} is not valid; this key is not a yes or no.")
+        return values
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validate(kind: type[S], values: Mapping[str, Any], folder: Path = Path()) -> S:
+    try:
+        return kind.model_validate(values, context={"folder": folder})
+    except ValidationError as error:
+        raise ConfigError(_explain(error.errors())) from None
+
+
+def _explain(problems: list[Any]) -> str:
+    first = problems[0]
+    # Pydantic also lists the branch of a union that it tried.
+    keys = [key for key in first["loc"] if str(key).isidentifier() and key not in ("int", "float", "str")]
+    where = "".join(f"{key}: " for key in keys)
+    if first["type"] == "value_error":
+        return f"{where}{first['ctx']['error']}"
+    if first["type"] == "missing":
+        return f"the key '{keys[-1]}' is required."
+    wanted = [
+        problem["msg"].removeprefix("Input should be ")
+        for problem in problems
+        if problem["input"] == first["input"]
+    ]
+    return (
+        f"{where}{str(first['input'])[:60]!r} is not valid. Expected {'; or '.join(dict.fromkeys(wanted))}."
+    )

@@ -1,0 +1,1 @@
+"""Datasets that can be named: public downloads, and the generated demo."""

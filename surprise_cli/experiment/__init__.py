@@ -1,0 +1,1 @@
+"""Configs, stages, the cache and the cluster: the only layer that knows YAML, folders and Dask."""

@@ -1,0 +1,1 @@
+"""Protocols, splits and statistics: what is done with lists and metrics to answer a question."""

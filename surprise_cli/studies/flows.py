@@ -1,0 +1,47 @@
+"""Where recommended items lie in the recommender's distribution and the evaluator's (Lima 2019, section 4.3.4)."""
+
+import numpy as np
+
+from surprise_cli.data.lists import Lists
+from surprise_cli.metrics.sequences import contact
+from surprise_cli.recommenders.base import Recommender, Request, Training
+from surprise_cli.recommenders.knn import Knn
+from surprise_cli.recommenders.simple import PureSvd
+from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.summary import Distribution, distribution
+
+SEGMENTS = 4
+_USERS_FOR_SCORES = 512
+
+
+def segments(values: np.ndarray, mean: float, sd: float) -> np.ndarray:
+    """0 below mean - 2 sd, 1 up to the mean, 2 up to mean + 2 sd, and 3 above."""
+    return np.searchsorted([mean - 2 * sd, mean, mean + 2 * sd], values, side="right")
+
+
+def source_segments(
+    atlas: Atlas, algorithm: Recommender, read: Geometry | None, lists: Lists
+) -> np.ndarray | None:
+    """Among kNN's distances, or PureSVD's scores; None for any other algorithm."""
+    if isinstance(algorithm, Knn) and read:
+        space = atlas.space(read)
+        spread = distribution(space)
+        return segments(
+            contact(space, atlas.dataset.ratings.known.take(lists.users), lists.items).least,
+            spread.mean,
+            spread.sd,
+        )
+    if isinstance(algorithm, PureSvd) and lists.scores is not None:
+        some = Request(lists.users[:: max(len(lists) // _USERS_FOR_SCORES, 1)], 1)
+        _, scores = next(algorithm.scores(Training(atlas, None, 0), some))
+        return segments(lists.scores, scores.mean(dtype=float), float(scores.std()))
+    return None
+
+
+def low_fidelity(target: np.ndarray, spread: Distribution) -> float:
+    """Each item counts as the midpoint of its segment; the mean is placed between the least and the greatest distance."""
+    inner = np.clip(spread.mean + spread.sd * np.array([-2, 0, 2]), spread.least, spread.most)
+    edges = np.concatenate([[spread.least], inner, [spread.most]])
+    return (((edges[:-1] + edges[1:]) / 2)[target].mean() - spread.least) / (
+        (spread.most - spread.least) or np.nan
+    )
