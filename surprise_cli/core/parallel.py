@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,7 +17,29 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+_background: set[threading.Thread] = set()
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """Start a long serial job. It keeps a core to itself, since all else may end up waiting for it."""
+
+    def run() -> None:
+        try:
+            with suppress(Exception):  # Whoever needs the result does the work again, and meets the error.
+                work()
+        finally:
+            _background.discard(thread)
+
+    thread = threading.Thread(target=run, daemon=True)
+    _background.add(thread)
+    thread.start()
+
+
 def thread_count() -> int:
+    return max(_cores() - len(_background), 1)
+
+
+def _cores() -> int:
     if setting := os.environ.get("SURPRISE_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
             raise ConfigError(f"SURPRISE_THREADS is '{setting}'. Set it to a whole number from 1 up.")

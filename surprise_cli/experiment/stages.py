@@ -3,16 +3,16 @@
 import logging
 import platform
 import shutil
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 from surprise_cli.core.components import as_config, content_key
-from surprise_cli.core.parallel import parallel_map
+from surprise_cli.core.parallel import in_background, parallel_map
 from surprise_cli.core.store import checksum, digest
 from surprise_cli.data.dataset import Dataset
 from surprise_cli.data.writing import write_table
@@ -24,7 +24,6 @@ from surprise_cli.experiment.results import Results
 from surprise_cli.experiment.sources import Sources, fetch
 from surprise_cli.report.page import write_report
 from surprise_cli.space.atlas import Atlas, Geometry
-from surprise_cli.space.models import Model
 from surprise_cli.studies.base import Tables
 from surprise_cli.studies.lab import Executor, Lab
 from surprise_cli.studies.preparation import prepare
@@ -146,7 +145,7 @@ class Run:
         models = list(dict.fromkeys(geometry.model for geometry in config.geometries()))
         later = [model for model in models if model.slow and self._reaches("distances")]
         for model in later:
-            threading.Thread(target=_start_on, args=(atlas, model), daemon=True).start()
+            in_background(partial(atlas.vectors, model))
         parallel_map(atlas.vectors, [model for model in models if model not in later])
         return Lab(atlas, config.limits, config.seed, held, executor, self.cache)
 
@@ -186,11 +185,6 @@ class Run:
         seconds = self.manifest["seconds"][stage] = round(time.perf_counter() - start, 3)
         if stage != "fetch":
             log.info("%s: %s (%.1f s)", stage, self.cache.news() or "done", seconds)
-
-
-def _start_on(atlas: Atlas, model: Model) -> None:
-    with suppress(Exception):  # It is raised again in the stage that needs the vectors.
-        atlas.vectors(model)
 
 
 def _build_space(atlas: Atlas, geometry: Geometry) -> None:
