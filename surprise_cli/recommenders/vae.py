@@ -35,10 +35,10 @@ class MultVae(Recommender):
 
     name = "mult-vae"
 
-    latent: int = Field(200, ge=1, le=4096)
-    epochs: int = Field(40, ge=1, le=10_000)
+    latent: int = Field(100, ge=1, le=4096)
+    epochs: int = Field(30, ge=1, le=10_000)
     batch: int = Field(256, ge=1)
-    learning_rate: float = Field(0.003, gt=0)
+    learning_rate: float = Field(0.005, gt=0)
     dropout: float = Field(0.5, ge=0, lt=1)
     beta: float = Field(0.2, ge=0)
 

@@ -15,7 +15,7 @@ _DEFINITION = (
 
 def report(tables: Folder) -> Report:
     rows = tables["summary"]
-    rows = rows.assign(space=space_names(rows))
+    rows = rows.assign(space=space_names(rows)).astype({"d_min": float, "d_max": float})
     cases, limits = rows.users.sum(), rows.limits[0]
     findings = [
         f"In {cases:,} cases, greedy limits were set beside {limits} ones; {(rows.exact @ rows.users) / cases:.1%} of those are proven exact."
@@ -24,7 +24,7 @@ def report(tables: Folder) -> Report:
         if (rows[column] > 0).any():
             worst = rows.loc[rows[column].idxmax()]
             findings.append(
-                f"At worst the greedy {fault} by {worst[column]:.2f}% on average ({worst.space}; {worst.length} from a pool of {worst.pool:,})."
+                f"At worst the greedy {fault} by {worst[column]:.2f}% on average ({worst.space}; {worst.length} from a pool of up to {worst.pool:,})."
             )
         else:
             findings.append(f"The greedy {fault.split()[0]} is right in every case.")

@@ -18,6 +18,7 @@ from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Cell, Design
 from surprise_cli.studies.drift import arrivals_of, timeline
 from surprise_cli.studies.lab import Lab
+from surprise_cli.studies.splits import chronological
 from surprise_cli.studies.periods import Period, period_name, period_of, period_start
 
 
@@ -159,10 +160,11 @@ class FeedbackStudy(_OverTime):
         early = np.empty(len(real), bool)
         early[order] = np.arange(len(real)) - np.searchsorted(item[order], item[order]) < self.early_ratings
         kept = early | (arrivals[item] == 1)
-        # Lists are made at whole rounds; ratings fall half-way between them.
-        history = Ratings.of(
-            real.users, real.items, user[kept], item[kept], real.values[kept], arrivals[item[kept]] - 0.5
-        )
+        # Lists are made at whole rounds, new ratings half-way between them, and the rest before, in their order.
+        past_order = np.empty(len(real))
+        past_order[chronological(real, lab.seed)] = real.known.places - real.known.lengths[user]
+        times = np.where(arrivals[item] == 1, past_order, arrivals[item] - 0.5)
+        history = Ratings.of(real.users, real.items, user[kept], item[kept], real.values[kept], times[kept])
         request = design.request(
             design.sample(real, history.keep(np.asarray(history.times) < 1).known.lengths > 0)
         )

@@ -66,7 +66,7 @@ class Verdict:
         if self.outcome == "undecided":
             return f"Undecided: too few users have lists to test a change {span}."
         basis = f"{own.users:,} users in both" if own.users else "different users in each, so unpaired"
-        amount = f"{own.mean:+.3f} {span} (95% interval {own.ci_low:+.3f} to {own.ci_high:+.3f}; {basis})"
+        amount = f"{abs(own.mean):.3f} {span} (change: 95% interval {own.ci_low:+.3f} to {own.ci_high:+.3f}; {basis})"
         random = f"Random lists changed by {self.random_change.mean:+.3f}"
         said = {
             "narrowing": f"A bubble is forming: normalised surprise fell by {amount}. {random}, so growing "
@@ -75,7 +75,7 @@ class Verdict:
             "or a growing catalogue can account for the fall: the recommender has not been shown to narrow.",
             "widening": f"No bubble is forming: normalised surprise rose by {amount}. {random}.",
             "steady": f"No significant change: normalised surprise moved by {amount}. {random}.",
-        }[self.outcome].replace("fell by -", "fell by ")
+        }[self.outcome]
         slope = f" The trend is {self.trend.mean:+.4f} a period (p = {self.trend.p:.2g})."
         return said + slope * (self.trend.users > 1)
 

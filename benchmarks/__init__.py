@@ -1,0 +1,1 @@
+"""Timings through the CLI and the API, beside the best peers. `make bench` runs them."""

@@ -1,0 +1,29 @@
+"""python -m benchmarks [--from ML-1M_FOLDER] [TOPIC...]"""
+
+import argparse
+import importlib
+import logging
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import Bench
+
+TOPICS = ["study", "scoring", "limits", "distances", "metrics", "curiosity", "drift", "scale"]
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("topics", nargs="*", help=f"some of {', '.join(TOPICS)}")
+parser.add_argument(
+    "--from", dest="origin", type=Path, help="MovieLens-1M with Lima's descriptions; else generated data"
+)
+arguments = parser.parse_args()
+logging.getLogger("surprise_cli").setLevel(logging.ERROR)
+print(
+    f"{os.cpu_count()} cores, Python {platform.python_version()}, {'MovieLens-1M' if arguments.origin else 'generated data'}"
+)
+with tempfile.TemporaryDirectory() as folder:
+    bench = Bench(Path(folder), arguments.origin and arguments.origin.resolve())
+    for topic in arguments.topics or TOPICS:
+        print(f"\n## {topic}")
+        importlib.import_module(f"benchmarks.{topic}").run(bench)

@@ -1,0 +1,89 @@
+"""Training, curve fitting and re-ranking."""
+
+import importlib.util
+import time
+from functools import partial
+
+import numpy as np
+import scipy.sparse as sp
+from scipy import stats
+
+import surprise_cli
+from benchmarks import generated
+from benchmarks.harness import best_time, show
+from surprise_cli.curiosity.curves import fit_curves
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.metrics.case import Case
+from surprise_cli.metrics.companions import Ndcg
+from surprise_cli.recommenders.base import Request, Training
+from surprise_cli.space.atlas import Atlas
+from surprise_cli.studies.algorithms import ALGORITHMS
+from surprise_cli.studies.preparation import prepare
+from surprise_cli.studies.splits import RandomSplit
+
+
+def _training(bench):
+    split = prepare(bench.atlas.dataset, {"ratings"}, RandomSplit(), seed=7)
+    for name, ratings in (("train", split.dataset.ratings), ("test", split.held_out.ratings)):
+        sp.save_npz(bench.folder / f"{name}.npz", sp.csr_matrix(ratings.matrix(binary=True).toarray()))
+    peer, atlas = (
+        bench.peer("LIGHTFM_PYTHON", "lightfm_training.py", bench.folder) or {},
+        Atlas(split.dataset),
+    )
+    ALGORITHMS.parse({"name": "bpr", "epochs": 1}).fit(Training(atlas, None, 7))  # Compiles.
+    for name in ["bpr", "warp", *["mult-vae"] * bool(importlib.util.find_spec("torch"))]:
+        start = time.process_time()
+        lists = ALGORITHMS.parse(name).recommend(
+            Training(atlas, None, 7), Request(np.arange(len(split.held_out.counts)), 10)
+        )
+        seconds, ndcg = (
+            time.process_time() - start,
+            np.nanmean(Ndcg().evaluate(Case(atlas, None, lists, split.held_out))),
+        )
+        against = (f"LightFM (NDCG {peer[name][1]:.3f})", peer[name][0]) if name in peer else None
+        show(f"{name}, CPU seconds", seconds, against, f"NDCG@10 {ndcg:.3f}")
+
+
+def _curves():
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(10, 200, 6000)
+    history = Ragged.of(lengths, np.zeros(lengths.sum()))
+    stimuli = rng.beta(*np.repeat(rng.uniform(1, 8, (2, len(lengths))), lengths, axis=1))
+    with np.errstate(all="ignore"):
+        scipy = (
+            best_time(
+                lambda: [stats.beta.fit(part) for part in np.split(stimuli, history.starts[1:])[:100]], 1
+            )
+            * 60
+        )
+    show(
+        "fit 6,000 curves", best_time(partial(fit_curves, history, stimuli)), ("scipy.stats.beta.fit", scipy)
+    )
+
+
+def run(bench):
+    _training(bench)
+    _curves()
+    for users, items, count, ways in (
+        (943, 1682, 100_000, ("curiosity", "surprise")),
+        (6040, 3700, 1_000_000, ("curiosity", "surprise")),
+        (127_627, 494_108, 3_668_757, ("curiosity",)),
+    ):
+        tables = {
+            "ratings": generated.ratings(users, items, count),
+            "lists": generated.lists(np.arange(1, users + 1), np.arange(1, items + 1), 100),
+            "items": generated.topics(items, max(items // 100, 20)),
+        }
+        tables["lists"]["score"] = np.random.default_rng(0).random(users * 100).round(6)
+        files = [
+            part
+            for name, table in tables.items()
+            for part in (f"--{name}", bench.saved(f"{name}.csv", table))
+        ]
+        for by in ways:
+            show(
+                f"rerank by {by}, {users:,} users, API",
+                best_time(partial(surprise_cli.rerank, by=by, **tables), 2),
+            )
+            seconds, memory = bench.cold("rerank", *files, "--by", by, "--out", "reranked.csv")
+            show(f"rerank by {by}, {users:,} users, CLI", seconds, note=memory)
