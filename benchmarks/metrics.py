@@ -31,7 +31,7 @@ def run(bench):
             bench.peer("RECTOOLS_PYTHON", "rectools_metrics.py", bench.folder),
             f"{lists.user_id.nunique():,} users",
         )
-        measure = partial(surprise_cli.metrics_of, train, lists, held_out=test, vectors=vectors)
+        measure = partial(surprise_cli.evaluate, train, lists, held_out=test, vectors=vectors)
         for name in METRICS + OTHERS:
             metric = {"name": name, "relevance": "held-out"} if name == "murakami" else name
             against = ("RecTools", peer[name]) if peer and name in peer else None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from surprise_cli.api.drifting import Drift, drift
     from surprise_cli.api.reranking import Reranking, rerank
-    from surprise_cli.api.scoring import Score, score
+    from surprise_cli.api.scoring import Score, evaluate, score
     from surprise_cli.api.stocks import stock
     from surprise_cli.core.errors import ConfigError, DataError, SurpriseError
     from surprise_cli.recommenders.base import Recommender, Training
@@ -23,6 +23,7 @@ __all__ = [
     "SurpriseError",
     "Training",
     "drift",
+    "evaluate",
     "rerank",
     "score",
     "stock",

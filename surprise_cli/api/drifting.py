@@ -56,7 +56,7 @@ def drift(
         )
     with setting.lab() as (lab, unusable):
         found, unmatched = file.match(lab.ratings, drop_unknown)
-        found = found.top(top_n) if top_n else found
+        found = found.top(top_n)
         numbers, name = period_of(np.asarray(found.times), period), partial(period_name, period=period)
         course = timeline(
             lab, setting.geometry, lab.ratings, arrivals_of(lab.atlas.dataset), found, numbers, name

@@ -111,6 +111,5 @@ def rerank(
                 return moved.keep(moved.items.values >= 0)
 
             swept = tradeoff.sweep(lab, setting.geometry, in_space, tradeoff.WEIGHTS, top_n or 10)
-        result = at(how.weight)
-    result = result.top(top_n) if top_n else result
+        result = at(how.weight).top(top_n)
     return Reranking(result.frame(dataset.ratings.users, dataset.catalogue), swept, announce(counted), curves)

@@ -1,7 +1,8 @@
-"""`score`: how deep is the bubble in these lists?"""
+"""`score`: how deep is the bubble in these lists? And `evaluate`, for the other metrics alone."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,7 +13,7 @@ import pandas as pd
 from surprise_cli.api.setting import Options, Setting, announce
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.data.list_forms import ListSource
-from surprise_cli.data.lists import ListFile, Lists, one_system
+from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.tables import Source
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.case import Metric
@@ -21,7 +22,7 @@ from surprise_cli.recommenders.simple import Popular, Random
 from surprise_cli.studies.algorithms import ALGORITHMS
 from surprise_cli.studies.design import space_labels
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.scoring import Scored, require_held_out, score_lists
+from surprise_cli.studies.scoring import Scored, metric_values, require_held_out, score_lists
 from surprise_cli.studies.statistics import comparisons
 
 
@@ -64,32 +65,16 @@ def score(
     `lists` is a path, a DataFrame or `(user_ids, array of item ids)`; or a list or a dict of those, to
     compare systems. `primitive`, an algorithm or lists, is what some `metrics` count as obvious.
     """
-    chosen = [METRICS.parse(metric) for metric in ([metrics] if isinstance(metrics, str) else metrics)]
-    require_held_out(chosen, held_out is not None, "Give --held-out")
-    if top_n is not None and top_n < 1:
-        raise ConfigError("top_n must be 1 or more.")
-    setting = Setting.of(ratings, options)
+    chosen, setting = _metrics(metrics, held_out), Setting.of(ratings, options)
     files = _systems(setting, lists)
     with setting.lab(held_out) as (lab, unusable):
         matched = {name: file.match(lab.ratings, drop_unknown) for name, file in files.items()}
-        systems = {name: found.top(top_n) if top_n else found for name, (found, _) in matched.items()}
-        longest = np.zeros(len(lab.ratings.users), int)
-        for found in systems.values():
-            np.maximum.at(longest, found.users, found.items.lengths)
-
-        def alongside(algorithm: Recommender) -> Lists:
-            """The algorithm's lists, for the same users and as long."""
-            made = lab.lists(
-                algorithm, setting.geometry, Request(np.flatnonzero(longest), int(longest.max()))
-            )[0]
-            return made.top(longest[made.users])
-
+        systems = {name: found.top(top_n) for name, (found, _) in matched.items()}
+        alongside = partial(_alongside, setting, lab, list(systems.values()))
         rulers = {algorithm.name: alongside(algorithm) for algorithm in (Popular(), Random()) if yardsticks}
-        obvious = None
-        if any(metric.needs_primitive for metric in chosen):
-            obvious = _primitive_lists(setting, lab, primitive, drop_unknown) or alongside(
-                ALGORITHMS.parse(primitive)
-            )
+        obvious = (
+            alongside(primitive, drop_unknown) if any(metric.needs_primitive for metric in chosen) else None
+        )
         scored = score_lists(lab, setting.geometry, [*systems.values(), *rulers.values()], chosen, obvious)
     own = dict(zip(systems, scored, strict=False))
     summary = [
@@ -106,6 +91,34 @@ def score(
         left_out,
         own,
     )
+
+
+def evaluate(
+    ratings: Source,
+    lists: ListSource,
+    metrics: Sequence[str | Mapping[str, Any] | Metric],
+    *,
+    held_out: Source | None = None,
+    primitive: str | Recommender | ListSource = "popular",
+    top_n: int | None = None,
+    drop_unknown: bool = False,
+    **options: Unpack[Options],
+) -> pd.DataFrame:
+    """Only the `metrics` of `score`, for one system, without the cost of limits. `coverage` repeats on every row."""
+    chosen, setting = _metrics(metrics, held_out), Setting.of(ratings, options)
+    with setting.lab(held_out) as (lab, unusable):
+        found, unmatched = setting.one_system(lists, None).match(lab.ratings, drop_unknown)
+        found, wanted = found.top(top_n), any(metric.needs_primitive for metric in chosen)
+        obvious = _alongside(setting, lab, [found], primitive, drop_unknown) if wanted else None
+        values = metric_values(lab, setting.geometry, found, chosen, obvious)
+    announce(unusable + unmatched)
+    return pd.DataFrame({"user_id": lab.ratings.users.column(found.users)} | values)
+
+
+def _metrics(names: Sequence[Any], held_out: Source | None) -> list[Metric]:
+    chosen = [METRICS.parse(name) for name in ([names] if isinstance(names, str) else names)]
+    require_held_out(chosen, held_out is not None, "Give --held-out")
+    return chosen
 
 
 def _systems(setting: Setting, lists: Any) -> dict[str, ListFile]:
@@ -125,13 +138,20 @@ def _systems(setting: Setting, lists: Any) -> dict[str, ListFile]:
     return files
 
 
-def _primitive_lists(setting: Setting, lab: Lab, primitive: Any, drop_unknown: bool) -> Lists | None:
-    """None if it is an algorithm."""
-    if isinstance(primitive, Mapping | Recommender) or (
-        isinstance(primitive, str) and not Path(primitive).exists()
+def _alongside(
+    setting: Setting, lab: Lab, systems: list[Lists], source: Any, drop_unknown: bool = False
+) -> Lists:
+    """An algorithm's lists for the same users, and as long; or the lists in a file."""
+    if not isinstance(source, Mapping | Recommender | str) or (
+        isinstance(source, str) and Path(source).is_file()
     ):
-        return None
-    return one_system(setting.lists(primitive), None).match(lab.ratings, drop_unknown)[0]
+        return setting.one_system(source, None).match(lab.ratings, drop_unknown)[0]
+    longest = np.zeros(len(lab.ratings.users), np.int64)
+    for lists in systems:
+        np.maximum.at(longest, lists.users, lists.items.lengths)
+    request = Request(np.flatnonzero(longest), int(longest.max()))
+    made = lab.lists(ALGORITHMS.parse(source), setting.geometry, request)[0]
+    return made.top(longest[made.users])
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.errors import DataError, examples
+from surprise_cli.core.errors import ConfigError, DataError, examples
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
@@ -58,8 +58,12 @@ class Lists:
     def where(self, mask: np.ndarray) -> "Lists":
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
-    def top(self, length: int | np.ndarray) -> "Lists":
-        """The first items of each list: so many for all, or so many for each."""
+    def top(self, length: int | np.ndarray | None) -> "Lists":
+        """The first items of each list: so many for all, so many for each, or every one."""
+        if length is None:
+            return self
+        if np.ndim(length) == 0 and length < 1:
+            raise ConfigError("top_n must be 1 or more.")
         return self.keep(
             self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths)
         )

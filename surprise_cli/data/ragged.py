@@ -19,6 +19,18 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.repeat(starts - ends[:-1], lengths) + np.arange(ends[-1])
 
 
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """A stable argsort of whole numbers from 0 up. Sorting them with their places packed in is far quicker."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    packed = keys.astype(np.int64) << bits
+    packed |= np.arange(len(keys))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
 def run_starts(*keys: np.ndarray) -> np.ndarray:
     """True where a sorted sequence of keys takes a new value."""
     starts = np.zeros(len(keys[0]), bool)

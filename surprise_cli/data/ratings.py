@@ -13,7 +13,7 @@ from surprise_cli.core.store import digest
 from surprise_cli.data import values
 from surprise_cli.data.columns import Dialect
 from surprise_cli.data.ids import Ids
-from surprise_cli.data.ragged import Ragged, run_starts
+from surprise_cli.data.ragged import Ragged, run_starts, stable_order
 from surprise_cli.data.tables import Source, Table, read_table
 
 
@@ -44,7 +44,7 @@ class Ratings:
     ) -> "Ratings":
         """From rows of positions in any order. Of repeated ratings the latest stands."""
         pair = user.astype(np.int64) * len(items) + item
-        order = np.argsort(pair, kind="stable")
+        order = stable_order(pair)
         first = run_starts(pair[order])
         earliest = latest = order
         if not first.all():

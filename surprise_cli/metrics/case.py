@@ -39,7 +39,6 @@ class Case:
     atlas: Atlas
     geometry: Geometry
     lists: Lists
-    alone: np.ndarray  # Each listed item's surprise against the history alone (Eq. 11).
     held_out: HeldOut | None = None
     primitive: Ragged | None = None  # The primitive model's list for each of the lists.
 
@@ -50,6 +49,11 @@ class Case:
     @cached_property
     def known(self) -> Ragged:
         return self.atlas.dataset.ratings.known.take(self.lists.users)
+
+    @cached_property
+    def alone(self) -> np.ndarray:
+        """Each listed item's surprise against the history alone (Eq. 11)."""
+        return contact(self.atlas.space(self.geometry), self.known, self.listed).least
 
     @cached_property
     def hits(self) -> np.ndarray:

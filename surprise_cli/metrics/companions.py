@@ -61,7 +61,9 @@ class Diversity(Metric):
     name = "diversity"
 
     def evaluate(self, case: Case) -> np.ndarray:
-        return case.listed.means(steps(case.atlas.space(case.geometry), case.listed, case.alone).spread)
+        return case.listed.means(
+            steps(case.atlas.space(case.geometry), case.listed, np.zeros(len(case.listed.values))).spread
+        )
 
 
 class Coverage(Metric):

@@ -4,7 +4,7 @@ import numpy as np
 
 from surprise_cli.core.kernels import regrouping_kernel
 from surprise_cli.space.engine import Engine, Finish, finished
-from surprise_cli.space.logarithms import log32, log64
+from surprise_cli.space.logarithms import log
 
 TILE_ROWS, TILE_COLUMNS = 192, 512
 # Larger catalogues multiply in single precision, and redo close pairs in double.
@@ -54,10 +54,9 @@ def jensen_shannon(p: np.ndarray) -> Engine:
     halves = (p * (width / 2)).astype(np.float32 if single else float)
     # Adding 1 to each term lifts the threshold for a redo above the rounding error of the logarithms.
     entropy = ((p * np.log(p * width)).sum(axis=1) + 1).astype(halves.dtype)
-    mixtures = _mixtures32 if single else _mixtures64
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
-        return mixtures(halves[known], np.ascontiguousarray(halves[columns].T)) * (2 / width) + 2
+        return _mixtures(halves[known], np.ascontiguousarray(halves[columns].T)) * (2 / width) + 2
 
     def refine(out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int) -> None:
         _redo_jensen_shannon(out, lost, known, start, p)
@@ -96,7 +95,7 @@ def _redo_jensen_shannon(
                 first, second, total = p[start + c], p[known[a]], 0.0
                 for f in range(len(first)):
                     mean = (first[f] + second[f]) / 2
-                    total += first[f] * log64(first[f] / mean) + second[f] * log64(second[f] / mean)
+                    total += first[f] * log(first[f] / mean) + second[f] * log(second[f] / mean)
                 out[a, c] = total if total > 0 else 0.0
 
 
@@ -113,17 +112,12 @@ def _twice_minima(known: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 @regrouping_kernel
-def _mixtures32(known: np.ndarray, features: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(known), features.shape[1]), np.float32)
+def _mixtures(known: np.ndarray, features: np.ndarray) -> np.ndarray:
+    out = np.zeros((len(known), features.shape[1]), known.dtype)
     for a in range(len(known)):
         row = out[a]
         for f in range(len(features)):
             value, others = known[a, f], features[f]
             for i in range(len(row)):
-                row[i] += (value + others[i]) * log32(value + others[i])
+                row[i] += (value + others[i]) * log(value + others[i])
     return out
-
-
-def _mixtures64(known: np.ndarray, features: np.ndarray) -> np.ndarray:
-    means = (row[:, None] + features for row in known)
-    return np.array([np.einsum("fi,fi->i", mean, np.log(mean)) for mean in means])

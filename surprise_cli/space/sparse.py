@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from surprise_cli.core.kernels import kernel
 from surprise_cli.data.ragged import offsets, run_starts
 from surprise_cli.space.engine import BlockFunction, Engine, Finish, finished
-from surprise_cli.space.logarithms import log64
+from surprise_cli.space.logarithms import log
 from surprise_cli.space.smoothing import Smoothed
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -97,7 +97,7 @@ def jensen_shannon(p: Smoothed) -> Engine:
 @kernel
 def _mixture_terms(value: float, others: np.ndarray, out: np.ndarray) -> None:
     for n in range(len(others)):
-        out[n] = (value + others[n]) * log64((value + others[n]) / 2)
+        out[n] = (value + others[n]) * log((value + others[n]) / 2)
 
 
 @kernel

@@ -18,8 +18,8 @@ from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Cell, Design
 from surprise_cli.studies.drift import arrivals_of, timeline
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.splits import chronological
 from surprise_cli.studies.periods import Period, period_name, period_of, period_start
+from surprise_cli.studies.splits import chronological
 
 
 @dataclass(frozen=True)

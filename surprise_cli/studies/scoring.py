@@ -106,14 +106,19 @@ def score_lists(
     for each, measured in zip(lists, lab.measure(geometry, lists), strict=True):
         if np.isnan(measured["normalised_surprise"]).all():
             raise DataError("Every listed user already knows the whole catalogue, so no list can surprise.")
-        obvious = None if primitive is None else _beside(primitive, each)
-        case = Case(lab.atlas, geometry, each, measured["item_alone"], lab.held_out, obvious)
         scored.append(
-            Scored(
-                lab, geometry, each, measured, {metric.column: metric.evaluate(case) for metric in metrics}
-            )
+            Scored(lab, geometry, each, measured, metric_values(lab, geometry, each, metrics, primitive))
         )
     return scored
+
+
+def metric_values(
+    lab: Lab, geometry: Geometry, lists: Lists, metrics: Sequence[Metric], primitive: Lists | None
+) -> dict[str, np.ndarray | float]:
+    case = Case(
+        lab.atlas, geometry, lists, lab.held_out, None if primitive is None else _beside(primitive, lists)
+    )
+    return {metric.column: metric.evaluate(case) for metric in metrics}
 
 
 def _beside(primitive: Lists, lists: Lists) -> Ragged:
