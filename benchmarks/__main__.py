@@ -20,7 +20,8 @@ parser.add_argument(
 arguments = parser.parse_args()
 logging.getLogger("surprise_cli").setLevel(logging.ERROR)
 print(
-    f"{os.cpu_count()} cores, Python {platform.python_version()}, {'MovieLens-1M' if arguments.origin else 'generated data'}"
+    f"{os.cpu_count()} cores, Python {platform.python_version()}, "
+    f"{'MovieLens-1M' if arguments.origin else 'generated data'}"
 )
 with tempfile.TemporaryDirectory() as folder:
     bench = Bench(Path(folder), arguments.origin and arguments.origin.resolve())

@@ -51,14 +51,9 @@ def _curves():
     stimuli = rng.beta(*np.repeat(rng.uniform(1, 8, (2, len(lengths))), lengths, axis=1))
     with np.errstate(all="ignore"):
         scipy = (
-            best_time(
-                lambda: [stats.beta.fit(part) for part in np.split(stimuli, history.starts[1:])[:100]], 1
-            )
-            * 60
+            best_time(lambda: [stats.beta.fit(part) for part in np.split(stimuli, history.starts[1:])[:100]], 1) * 60
         )
-    show(
-        "fit 6,000 curves", best_time(partial(fit_curves, history, stimuli)), ("scipy.stats.beta.fit", scipy)
-    )
+    show("fit 6,000 curves", best_time(partial(fit_curves, history, stimuli)), ("scipy.stats.beta.fit", scipy))
 
 
 def run(bench):
@@ -75,11 +70,7 @@ def run(bench):
             "items": generated.topics(items, max(items // 100, 20)),
         }
         tables["lists"]["score"] = np.random.default_rng(0).random(users * 100).round(6)
-        files = [
-            part
-            for name, table in tables.items()
-            for part in (f"--{name}", bench.saved(f"{name}.csv", table))
-        ]
+        files = [part for name, table in tables.items() for part in (f"--{name}", bench.saved(f"{name}.csv", table))]
         for by in ways:
             show(
                 f"rerank by {by}, {users:,} users, API",

@@ -44,9 +44,7 @@ def _peers(name, vectors):
         peers["scikit-learn"] = lambda n: learn(dense) if n == len(dense) else learn(dense[:n], dense)
     if learn and sp.issparse(vectors) and name != "aitchison":
         single = sp.csr_matrix(vectors.toarray(), dtype=np.float32)
-        peers["scikit-learn, sparse"] = lambda n: (
-            learn(single) if n == len(dense) else learn(single[:n], single)
-        )
+        peers["scikit-learn, sparse"] = lambda n: learn(single) if n == len(dense) else learn(single[:n], single)
     return peers
 
 
@@ -74,6 +72,4 @@ def run(bench):
     }
     for label, vectors in inputs.items():
         for name, kind in DISTANCES.members.items():
-            show(
-                f"{name}, {label}", best_time(partial(matrix, kind(), vectors), 4), _best_peer(name, vectors)
-            )
+            show(f"{name}, {label}", best_time(partial(matrix, kind(), vectors), 4), _best_peer(name, vectors))

@@ -26,9 +26,7 @@ def simulated(seed, narrowing, users=362, items=300):
         listed = (rng.random(gaps.shape) + np.isinf(gaps)).argsort(axis=1)[:, :10]
         listed = np.where(rng.random(listed.shape) < share, gaps.argsort(axis=1)[:, :10], listed)
         months.append(
-            generated.frame(
-                np.repeat(np.arange(users), 10), listed.ravel(), timestamp=_START + month * _MONTH
-            )
+            generated.frame(np.repeat(np.arange(users), 10), listed.ravel(), timestamp=_START + month * _MONTH)
         )
     return surprise_cli.drift(
         ratings, pd.concat(months), vectors=(np.arange(items), points), distance="euclidean", limits="greedy"
@@ -41,16 +39,16 @@ def run(bench):
     planted = [simulated(seed, 0.175) for seed in range(400, 600)]
     fall = -np.mean([verdict.change.mean for verdict in planted])
     print(
-        f"a planted fall of {fall:.3f} is found in {np.mean([verdict.fell for verdict in planted]):.1%} of {len(planted)}"
+        f"a planted fall of {fall:.3f} is found in "
+        f"{np.mean([verdict.fell for verdict in planted]):.1%} of "
+        f"{len(planted)}"
     )
     for users in (200, 6040):
         ratings = bench.ratings.assign(
-            timestamp=_START
-            + np.random.default_rng(0).integers(-12 * _MONTH, 12 * _MONTH, len(bench.ratings))
+            timestamp=_START + np.random.default_rng(0).integers(-12 * _MONTH, 12 * _MONTH, len(bench.ratings))
         )
         months = [
-            generated.lists(ratings.user_id.unique()[:users], ratings.item_id.unique(), 10, seed)
-            for seed in range(12)
+            generated.lists(ratings.user_id.unique()[:users], ratings.item_id.unique(), 10, seed) for seed in range(12)
         ]
         lists = pd.concat([month.assign(timestamp=_START + n * _MONTH) for n, month in enumerate(months)])
         given = "--ratings", bench.saved("ratings.csv", ratings), "--limits"

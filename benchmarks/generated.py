@@ -27,9 +27,7 @@ def ratings(users, items, count, seed=0, tail=1.0):
     lots[np.searchsorted(pairs, needed)] = 0
     pairs = pairs[lots <= np.partition(lots, count - 1)[count - 1]]
     times = 1_704_067_200 + rng.integers(0, 365 * 86_400, len(pairs))
-    return frame(
-        pairs // items + 1, pairs % items + 1, rating=rng.integers(1, 6, len(pairs)), timestamp=times
-    )
+    return frame(pairs // items + 1, pairs % items + 1, rating=rng.integers(1, 6, len(pairs)), timestamp=times)
 
 
 def lists(users, items, length, seed=0):
@@ -42,9 +40,7 @@ def lists(users, items, length, seed=0):
 
 def copies(table, times):
     """The same rows for `times` as many users."""
-    return pd.concat(
-        [table.assign(user_id=table.user_id + n * 1_000_000) for n in range(times)], ignore_index=True
-    )
+    return pd.concat([table.assign(user_id=table.user_id + n * 1_000_000) for n in range(times)], ignore_index=True)
 
 
 def topics(items, count, seed=0):
@@ -61,10 +57,7 @@ def topics(items, count, seed=0):
 def embeddings(items, dimensions, seed=0):
     rng = np.random.default_rng(seed)
     centres = rng.standard_normal((max(items // 200, 2), dimensions), np.float32)
-    return (
-        centres[rng.integers(len(centres), size=items)]
-        + rng.standard_normal((items, dimensions), np.float32) / 2
-    )
+    return centres[rng.integers(len(centres), size=items)] + rng.standard_normal((items, dimensions), np.float32) / 2
 
 
 def write_like_movielens(folder):
@@ -74,7 +67,5 @@ def write_like_movielens(folder):
         ("ratings", ratings(6040, 3700, 1_000_000)),
         ("movie_descriptions", catalogue[["item_id", "description"]]),
     ):
-        (folder / f"{name}.dat").write_text(
-            table.to_csv(sep="\t", header=False, index=False).replace("\t", "::")
-        )
+        (folder / f"{name}.dat").write_text(table.to_csv(sep="\t", header=False, index=False).replace("\t", "::"))
     write_table(catalogue[["item_id", "title", "genres"]], folder / "movies.dat")

@@ -46,9 +46,7 @@ class Bench:
     def process(self, *command, **environment):
         """Seconds, and a note of the peak memory."""
         launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
-        done = subprocess.run(
-            launch, cwd=self.folder, capture_output=True, text=True, env=os.environ | environment
-        )
+        done = subprocess.run(launch, cwd=self.folder, capture_output=True, text=True, env=os.environ | environment)
         if done.returncode:
             sys.exit(done.stderr)
         seconds, peak = done.stdout.split()

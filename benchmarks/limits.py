@@ -15,10 +15,7 @@ from surprise_cli.space.spaces import MatrixSpace
 
 def _measured(atlas, geometry, users, length, limits):
     """Milliseconds a user, the neighbour lists included; and the results of two algorithms."""
-    lists = [
-        each.recommend(Training(atlas, geometry, 1), Request(users, length, 1000))
-        for each in (PureSvd(), Knn())
-    ]
+    lists = [each.recommend(Training(atlas, geometry, 1), Request(users, length, 1000)) for each in (PureSvd(), Knn())]
     space, start = atlas.space(geometry), time.perf_counter()
     results = measure(MatrixSpace(space.matrix, space.symmetric), atlas.dataset.ratings.known, lists, limits)
     return 1000 * (time.perf_counter() - start) / len(users), results

@@ -38,8 +38,6 @@ def run(bench):
             show(f"{name}, {users}", best_time(partial(measure, metrics=[metric])), against)
         show(
             f"the first six together, {users}",
-            best_time(
-                partial(measure, metrics=[*METRICS[:5], {"name": "murakami", "relevance": "held-out"}])
-            ),
+            best_time(partial(measure, metrics=[*METRICS[:5], {"name": "murakami", "relevance": "held-out"}])),
             peer and ("RecTools", peer["together"]),
         )

@@ -27,9 +27,6 @@ calculate = partial(
 )
 print(
     json.dumps(
-        {
-            name: min(timeit.repeat(partial(calculate, group), number=1, repeat=3))
-            for name, group in groups.items()
-        }
+        {name: min(timeit.repeat(partial(calculate, group), number=1, repeat=3)) for name, group in groups.items()}
     )
 )

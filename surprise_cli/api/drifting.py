@@ -58,9 +58,7 @@ def drift(
         found, unmatched = file.match(lab.ratings, drop_unknown)
         found = found.top(top_n)
         numbers, name = period_of(np.asarray(found.times), period), partial(period_name, period=period)
-        course = timeline(
-            lab, setting.geometry, lab.ratings, arrivals_of(lab.atlas.dataset), found, numbers, name
-        )
+        course = timeline(lab, setting.geometry, lab.ratings, arrivals_of(lab.atlas.dataset), found, numbers, name)
     return Drift(
         course.periods,
         course.users,

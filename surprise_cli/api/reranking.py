@@ -102,9 +102,7 @@ def rerank(
         swept = None
         if sweep:
             measurable = lab.ratings.items.find(dataset.catalogue)
-            counted["listed_items_that_the_sweep_cannot_measure"] = int(
-                (measurable[base.items.values] < 0).sum()
-            )
+            counted["listed_items_that_the_sweep_cannot_measure"] = int((measurable[base.items.values] < 0).sum())
 
             def in_space(weight: float) -> Lists:
                 moved = at(weight).translated(items=measurable)

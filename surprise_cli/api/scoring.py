@@ -72,9 +72,7 @@ def score(
         systems = {name: found.top(top_n) for name, (found, _) in matched.items()}
         alongside = partial(_alongside, setting, lab, list(systems.values()))
         rulers = {algorithm.name: alongside(algorithm) for algorithm in (Popular(), Random()) if yardsticks}
-        obvious = (
-            alongside(primitive, drop_unknown) if any(metric.needs_primitive for metric in chosen) else None
-        )
+        obvious = alongside(primitive, drop_unknown) if any(metric.needs_primitive for metric in chosen) else None
         scored = score_lists(lab, setting.geometry, [*systems.values(), *rulers.values()], chosen, obvious)
     own = dict(zip(systems, scored, strict=False))
     summary = [
@@ -138,13 +136,9 @@ def _systems(setting: Setting, lists: Any) -> dict[str, ListFile]:
     return files
 
 
-def _alongside(
-    setting: Setting, lab: Lab, systems: list[Lists], source: Any, drop_unknown: bool = False
-) -> Lists:
+def _alongside(setting: Setting, lab: Lab, systems: list[Lists], source: Any, drop_unknown: bool = False) -> Lists:
     """An algorithm's lists for the same users, and as long; or the lists in a file."""
-    if not isinstance(source, Mapping | Recommender | str) or (
-        isinstance(source, str) and Path(source).is_file()
-    ):
+    if not isinstance(source, Mapping | Recommender | str) or (isinstance(source, str) and Path(source).is_file()):
         return setting.one_system(source, None).match(lab.ratings, drop_unknown)[0]
     longest = np.zeros(len(lab.ratings.users), np.int64)
     for lists in systems:

@@ -74,9 +74,7 @@ class _Recent(Store):
     def __init__(self) -> None:
         self._memo = Memo(4)
 
-    def arrays(
-        self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False
-    ) -> Arrays:
+    def arrays(self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False) -> Arrays:
         return self._memo.get((kind, key), build)
 
 
@@ -100,9 +98,7 @@ class Setting:
         if conflict := Geometry(settings.model, settings.distance).conflict:
             raise ConfigError(conflict)
         if "vectors" in sources and "vectors" not in settings.model.needs:
-            raise ConfigError(
-                f"Model '{settings.model.name}' does not use vectors. Give either vectors or a model."
-            )
+            raise ConfigError(f"Model '{settings.model.name}' does not use vectors. Give either vectors or a model.")
         return cls(settings, Dataset.read(sources, dict.fromkeys(sources, settings)))
 
     @property
@@ -120,18 +116,14 @@ class Setting:
         return one_system(self.lists(source), system)
 
     @contextmanager
-    def lab(
-        self, held_out: Source | None = None, dataset: Dataset | None = None
-    ) -> Iterator[tuple[Lab, Counter[str]]]:
+    def lab(self, held_out: Source | None = None, dataset: Dataset | None = None) -> Iterator[tuple[Lab, Counter[str]]]:
         """A lab over the model's catalogue, and counts of what that left out."""
         settings = self.settings
         prepared, held = prepare(dataset or self.read, set(settings.model.needs)), None
         ratings = prepared.dataset.ratings
         if held_out is not None:
             held = HeldOut.of(matched(read_ratings(held_out, settings), ratings), ratings.items)
-            prepared.left_out["held_out_items_also_in_ratings"] = int(
-                held.ratings.known.found_in(ratings.known).sum()
-            )
+            prepared.left_out["held_out_items_also_in_ratings"] = int(held.ratings.known.found_in(ratings.known).sum())
         with executor_for(settings.scheduler) as executor:
             atlas = Atlas(prepared.dataset, self.store, settings.memory)
             yield Lab(atlas, settings.limits, settings.seed, held, executor), prepared.left_out

@@ -22,7 +22,7 @@ def stock(
 ) -> pd.DataFrame:
     """The least and the most surprise of meeting every unknown item (Lima 2019, Eq. 36-44), or `length` of them.
 
-    Unless limits are greedy, the true minimum is proven to be at least `min_floor`, and the maximum at most `max_ceiling`.
+    Unless limits are greedy, the true limits are proven to lie within `min_floor` and `max_ceiling`.
     """
     if length is not None and length < 1:
         raise ConfigError("length must be 1 or more.")
@@ -33,9 +33,7 @@ def stock(
             np.full(len(sample), min(length or atlas.size, atlas.size)),
             atlas.space(setting.geometry),
         )
-        found, lengths, _ = find_limits(
-            space, lab.ratings.known, sample, wanted, lab.limits, memory=atlas.memory
-        )
+        found, lengths, _ = find_limits(space, lab.ratings.known, sample, wanted, lab.limits, memory=atlas.memory)
     announce(unusable)
     columns = {
         "user_id": lab.ratings.users.column(sample),

@@ -45,9 +45,7 @@ class _Commands(click.Group):
             )
         except KeyboardInterrupt:
             click.echo("Interrupted. Earlier results are unchanged, and finished work is cached.", err=True)
-            os._exit(
-                INTERRUPTED
-            )  # Threads inside compiled code cannot be stopped, and every write is atomic.
+            os._exit(INTERRUPTED)  # Threads inside compiled code cannot be stopped, and every write is atomic.
         click.echo(f"Error: {message}", err=True)
         context.exit(status)
 

@@ -13,13 +13,9 @@ from surprise_cli.cli.options import FILE, OUTPUT, Component, Share
 
 @click.command(short_help="Score your recommender's lists.")
 @options.ratings
-@click.option(
-    "--lists", type=FILE, required=True, multiple=True, help="Ranked lists. Repeat it to compare systems."
-)
+@click.option("--lists", type=FILE, required=True, multiple=True, help="Ranked lists. Repeat it to compare systems.")
 @click.option("--out", type=OUTPUT, help="Write each user's scores here.")
-@click.option(
-    "--explain", type=OUTPUT, help="Write each listed item's surprise, and its nearest known item, here."
-)
+@click.option("--explain", type=OUTPUT, help="Write each listed item's surprise, and its nearest known item, here.")
 @click.option("--fail-under", type=Share(), help="Exit with 3 if a system's mean is below this.")
 @options.as_json
 @click.option(
@@ -61,9 +57,7 @@ def score(
     systems = result.summary[~result.summary.yardstick]
     missed = systems[systems["mean"] < (fail_under or 0)]
     if as_json:
-        first = systems.iloc[0][
-            ["users", "mean", "ci_low", "ci_high", "limits", "model", "distance"]
-        ].to_dict()
+        first = systems.iloc[0][["users", "mean", "ci_low", "ci_high", "limits", "model", "distance"]].to_dict()
         tables = {
             "systems": systems,
             "yardsticks": result.summary[result.summary.yardstick],
@@ -74,9 +68,7 @@ def score(
         printing.echo_score(result.summary, result.comparisons)
     if len(missed):
         printing.miss(
-            "; ".join(
-                f"{row.system} scores {row['mean']:.4f}, under {fail_under}" for _, row in missed.iterrows()
-            )
+            "; ".join(f"{row.system} scores {row['mean']:.4f}, under {fail_under}" for _, row in missed.iterrows())
         )
 
 
@@ -92,9 +84,7 @@ def score(
     callback=printing.check_figure,
     help="Draw the time series here: .svg, .pdf or .png.",
 )
-@click.option(
-    "--max-drop", type=Share(), help="Exit with 3 if surprise fell significantly, and by more than this."
-)
+@click.option("--max-drop", type=Share(), help="Exit with 3 if surprise fell significantly, and by more than this.")
 @options.as_json
 @options.system
 @options.list_handling
@@ -118,9 +108,7 @@ def drift(
     options.protect_inputs([out, changes, figure], given)
     result = surprise_cli.drift(**given)
     plot = result.periods.assign(name=given["system"] or "your lists")
-    printing.write(
-        {out: lambda: result.periods, changes: lambda: result.changes}, {figure: lambda: timeline(plot)}
-    )
+    printing.write({out: lambda: result.periods, changes: lambda: result.changes}, {figure: lambda: timeline(plot)})
     failed, fallen = (
         max_drop is not None and result.verdict.fell_by_more_than(max_drop),
         result.changes.query("change < 0").head(),
@@ -155,9 +143,7 @@ def drift(
 )
 @click.option("--weight", type=Share(), default=0.5, help="0 keeps the base order; 1 ignores it.")
 @click.option("--out", type=OUTPUT, required=True, help="Write the new lists here.")
-@click.option(
-    "--pool", type=click.IntRange(1), default=100, help="How many of each list's first items may move."
-)
+@click.option("--pool", type=click.IntRange(1), default=100, help="How many of each list's first items may move.")
 @click.option(
     "--sweep",
     "figure",
@@ -167,9 +153,7 @@ def drift(
 )
 @options.held_out
 @click.option("--curves", type=OUTPUT, help="Write each user's curiosity curve here.")
-@click.option(
-    "--forgetting", type=click.FloatRange(0), default=0.02, help="How fast exposure to a topic dulls it."
-)
+@click.option("--forgetting", type=click.FloatRange(0), default=0.02, help="How fast exposure to a topic dulls it.")
 @click.option(
     "--counts",
     type=Component(),
@@ -200,12 +184,8 @@ def rerank(out: Path, figure: Path | None, curves: Path | None, **given: Any) ->
     swept = None if result.sweep is None else result.sweep.assign(name=f"by {given['by']}")
     printing.write({out: lambda: result.lists, curves: result.curves}, {figure: lambda: tradeoff(swept)})
     if swept is not None:
-        shown = [
-            name for name in ("weight", "normalised_surprise", "recall", "ndcg", "kept") if name in swept
-        ]
-        printing.echo_table(
-            f"The top {swept.top_n[0]} at each weight, under {swept.limits[0]} limits", swept[shown]
-        )
+        shown = [name for name in ("weight", "normalised_surprise", "recall", "ndcg", "kept") if name in swept]
+        printing.echo_table(f"The top {swept.top_n[0]} at each weight, under {swept.limits[0]} limits", swept[shown])
     click.echo(
         f"Re-ranked {(result.lists['rank'] == 1).sum():,} lists by {given['by']} at weight {given['weight']:g}: {out}"
     )
@@ -229,15 +209,8 @@ def stock(out: Path | None, **given: Any) -> None:
     options.protect_inputs([out], given)
     users = surprise_cli.stock(**given)
     printing.write({out: lambda: users})
-    spread = (
-        users.drop(columns="user_id")
-        .select_dtypes("number")
-        .agg(["mean", "min", "max"])
-        .reset_index(names="")
-    )
-    printing.echo_table(
-        f"The stock of surprise of {len(users):,} users, under {users.limits[0]} limits", spread
-    )
+    spread = users.drop(columns="user_id").select_dtypes("number").agg(["mean", "min", "max"]).reset_index(names="")
+    printing.echo_table(f"The stock of surprise of {len(users):,} users, under {users.limits[0]} limits", spread)
 
 
 COMMANDS = [score, drift, rerank, stock]

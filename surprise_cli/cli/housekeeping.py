@@ -41,8 +41,7 @@ def components() -> None:
             }
             if defaults:
                 click.echo(
-                    " " * 24
-                    + ", ".join(f"{key}={getattr(value, 'label', value)}" for key, value in defaults.items())
+                    " " * 24 + ", ".join(f"{key}={getattr(value, 'label', value)}" for key, value in defaults.items())
                 )
 
 
@@ -52,9 +51,7 @@ def schema() -> None:
     from surprise_cli.experiment.config import Config
 
     click.echo(
-        json.dumps(
-            {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Config.model_json_schema(), indent=2
-        )
+        json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Config.model_json_schema(), indent=2)
     )
 
 

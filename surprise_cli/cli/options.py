@@ -58,43 +58,33 @@ data_dir = click.option(
     envvar="SURPRISE_DATA_DIR",
     help="Datasets and the cache.",
 )
-scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="A Dask scheduler to spread the work over, or 'local'."
-)
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to spread the work over, or 'local'.")
 ratings = click.option(
     "--ratings",
     type=FILE,
     required=True,
     help="What each user knows: user and item, and any rating and time.",
 )
-held_out = click.option(
-    "--held-out", type=FILE, help="Ratings that the recommender did not see, for accuracy."
-)
+held_out = click.option("--held-out", type=FILE, help="Ratings that the recommender did not see, for accuracy.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 system = click.option("--system", help="Which system's lists to use, if the file has several.")
 list_handling = together(
     click.option("--top-n", type=click.IntRange(1), help="Keep only the first items of each list."),
-    click.option(
-        "--drop-unknown", is_flag=True, help="Leave out listed items that are outside the catalogue."
-    ),
+    click.option("--drop-unknown", is_flag=True, help="Leave out listed items that are outside the catalogue."),
 )
 setting = together(
     click.option("--vectors", type=FILE, help="Your own item embeddings. Their items are the catalogue."),
     click.option("--vector-ids", type=FILE, help="The item ids of an .npy file, one a line."),
     click.option("--items", type=FILE, help="Titles, and genres, tags or categories."),
     click.option("--descriptions", type=FILE, help="Item and text, for the text models."),
-    click.option(
-        "--model", type=Component(), help="ratings (the default), svd, topics, terms, doc2vec or sentence."
-    ),
+    click.option("--model", type=Component(), help="ratings (the default), svd, topics, terms, doc2vec or sentence."),
     click.option(
         "--distance",
         type=Component(),
         default="cosine",
         help="euclidean, cosine, jaccard, kullback-leibler, jensen-shannon or aitchison.",
     ),
-    click.option(
-        "--limits", type=Component(), default="tight", help="tight, greedy (as published) or exact."
-    ),
+    click.option("--limits", type=Component(), default="tight", help="tight, greedy (as published) or exact."),
     click.option(
         "--column",
         "columns",
@@ -117,7 +107,5 @@ def protect_inputs(outputs: list[Path | None], inputs: dict[str, Any]) -> None:
     taken = {path.resolve() for path in given if isinstance(path, Path)}
     for path in filter(None, outputs):
         if path.resolve() in taken:
-            raise click.UsageError(
-                f"{path} is already an input or an output of this command. Choose another name."
-            )
+            raise click.UsageError(f"{path} is already an input or an output of this command. Choose another name.")
         taken.add(path.resolve())

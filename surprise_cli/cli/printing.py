@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NoReturn
 
 import click
@@ -19,7 +20,7 @@ def check_figure(_context: click.Context, _option: click.Parameter, path: Path |
     return path
 
 
-def write(tables: Makers, figures: Makers | None = None) -> None:
+def write(tables: Makers, figures: Makers = MappingProxyType({})) -> None:
     """Each file that was asked for: all of them, or none."""
     from surprise_cli.data.writing import replacing, write_table
     from surprise_cli.report.canvas import rendered
@@ -27,11 +28,8 @@ def write(tables: Makers, figures: Makers | None = None) -> None:
     with ExitStack() as all_or_none:
         for path in filter(None, tables):
             write_table(tables[path](), all_or_none.enter_context(replacing(path)), like=path)
-        for path, draw in (figures or {}).items():
-            if path:
-                all_or_none.enter_context(replacing(path)).write_bytes(
-                    rendered(draw, path.suffix[1:].lower())
-                )
+        for path in filter(None, figures):
+            all_or_none.enter_context(replacing(path)).write_bytes(rendered(figures[path], path.suffix[1:].lower()))
 
 
 def echo_table(title: str, frame: Any) -> None:
@@ -45,9 +43,7 @@ def echo_score(summary: Any, comparisons: Any) -> None:
     from surprise_cli.report.parts import with_interval
 
     first = summary.iloc[0]
-    table = summary[["system", "users"]].assign(
-        mean=with_interval(summary["mean"], summary.ci_low, summary.ci_high)
-    )
+    table = summary[["system", "users"]].assign(mean=with_interval(summary["mean"], summary.ci_low, summary.ci_high))
     table.loc[summary.yardstick, "system"] += " (yardstick)"
     if "normalised_low" in summary:
         table["proven range"] = [
@@ -56,12 +52,11 @@ def echo_score(summary: Any, comparisons: Any) -> None:
         ]
         table["greedy"] = summary.normalised_greedy
     metrics = (
-        summary.loc[:, "exact" if "exact" in summary else "surprise" :]
-        .iloc[:, 1:]
-        .drop(columns=["model", "distance"])
+        summary.loc[:, "exact" if "exact" in summary else "surprise" :].iloc[:, 1:].drop(columns=["model", "distance"])
     )
     title = (
-        f"Normalised surprise, with 95% intervals (model {first.model}, distance {first.distance}, {first.limits} limits).\n"
+        f"Normalised surprise, with 95% intervals (model {first.model}, "
+        f"distance {first.distance}, {first.limits} limits).\n"
         "0 is the least that the catalogue could offer each user, and 1 the most."
     )
     echo_table(title, table.join(metrics))
@@ -74,9 +69,7 @@ def echo_json(values: dict[str, Any]) -> None:
     def plain(value: Any) -> Any:
         return value.to_dict("records") if hasattr(value, "to_dict") else value.item()
 
-    click.echo(
-        json.dumps(json.loads(json.dumps(values, default=plain), parse_constant=lambda _: None), indent=2)
-    )
+    click.echo(json.dumps(json.loads(json.dumps(values, default=plain), parse_constant=lambda _: None), indent=2))
 
 
 def miss(message: str) -> NoReturn:

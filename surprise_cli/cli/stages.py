@@ -44,9 +44,7 @@ def _execute(
 
     loaded = [load_config(source, overrides) for source in configs]
     if len({config.name for config in loaded}) < len(loaded):
-        raise click.UsageError(
-            "Two of the configs have the same name, so one's results would replace the other's."
-        )
+        raise click.UsageError("Two of the configs have the same name, so one's results would replace the other's.")
     for config in loaded:
         run = Run(config, stage, **where)
         folder = run.execute(origin)
@@ -71,9 +69,7 @@ def _print_results(folder: Path, manifest: dict[str, Any]) -> None:
 def _command(name: str) -> click.Command:
     @click.command(name, help=f"{_HELP[name]}\n\n{_ABOUT.format(name)}", short_help=_HELP[name])
     @click.argument("configs", metavar="CONFIG...", nargs=-1, required=True, shell_complete=complete_config)
-    @click.option(
-        "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replace a key; the value is YAML."
-    )
+    @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replace a key; the value is YAML.")
     @click.option(
         "--from", "origin", type=options.FILE, metavar="FOLDER_OR_ARCHIVE", help="Take the dataset from here."
     )

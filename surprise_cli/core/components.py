@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from pydantic import ValidationInfo
 from pydantic_core import core_schema
@@ -92,7 +92,7 @@ class Family(Generic[C]):
     def parse(self, value: object, folder: Path = Path()) -> C:
         """From a name, a code, `module:Class`, a mapping with `name` and parameters, or an instance."""
         if isinstance(value, self.base):
-            return value  # type: ignore[return-value]
+            return cast(C, value)
         parameters = dict(value) if isinstance(value, Mapping) else {"name": value}
         if "name" not in parameters:
             raise ConfigError(f"the {self.kind} needs a 'name'. Choices: {', '.join(self.members)}.")
@@ -114,12 +114,10 @@ class Family(Generic[C]):
             raise ConfigError(f"cannot load '{name}': {error}. Is its folder on PYTHONPATH?") from error
         if not (isinstance(member, type) and issubclass(member, self.base) and hasattr(member, "name")):
             raise ConfigError(f"'{name}' must be a subclass of {self.base.__name__} with a `name`.")
-        return member
+        return cast(type[C], member)
 
     def __get_pydantic_core_schema__(self, *_: Any) -> core_schema.CoreSchema:
-        return core_schema.with_info_plain_validator_function(
-            lambda value, info: self.parse(value, folder_of(info))
-        )
+        return core_schema.with_info_plain_validator_function(lambda value, info: self.parse(value, folder_of(info)))
 
     def __get_pydantic_json_schema__(self, *_: Any) -> dict[str, Any]:
         plug_in = {"type": "string", "pattern": _PLUG_IN}
@@ -128,11 +126,7 @@ class Family(Generic[C]):
             {"type": "object", "required": ["name"], "properties": {"name": plug_in}},
         ]
         for member in self.members.values():
-            codes = (
-                [member.code, int(member.code)]
-                if member.code.isdecimal()
-                else [member.code] * bool(member.code)
-            )
+            codes = [member.code, int(member.code)] if member.code.isdecimal() else [member.code] * bool(member.code)
             schema, names = member.model_json_schema(), {"enum": [member.name, *codes]}
             schema["properties"]["name"], schema["required"] = names, ["name", *schema.get("required", [])]
             options += [names | {"description": schema.get("description", "")}, schema]

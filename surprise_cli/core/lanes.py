@@ -88,9 +88,7 @@ def _define(operation: Any, on_integers: str, on_floats: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         instruction = on_floats if isinstance(a.dtype, types.Float) else on_integers
-        return a(a, a), lambda context, builder, signature, arguments: getattr(builder, instruction)(
-            *arguments
-        )
+        return a(a, a), lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
 
     overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) and a == b else None)
 

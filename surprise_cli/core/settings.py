@@ -1,10 +1,10 @@
 """Checked, frozen settings, with errors that name the key and the nearest valid choice."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, WrapValidator, model_validator
 
 from surprise_cli.core.errors import ConfigError, suggestion
 
@@ -14,11 +14,15 @@ def folder_of(info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path())
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return (folder_of(info) / path.expanduser()).resolve()
+class Typed(str):
+    """Text from the command line. As a path it starts at the working folder, not at the config's."""
 
 
-InputPath = Annotated[Path, AfterValidator(_beside_config)]
+def _resolved(value: Any, as_path: Callable[[Any], Path], info: ValidationInfo) -> Path:
+    return ((Path() if isinstance(value, Typed) else folder_of(info)) / as_path(value).expanduser()).resolve()
+
+
+InputPath = Annotated[Path, WrapValidator(_resolved)]
 
 
 class Settings(BaseModel):
@@ -57,10 +61,6 @@ def _explain(problems: list[Any]) -> str:
     if first["type"] == "missing":
         return f"the key '{keys[-1]}' is required."
     wanted = [
-        problem["msg"].removeprefix("Input should be ")
-        for problem in problems
-        if problem["input"] == first["input"]
+        problem["msg"].removeprefix("Input should be ") for problem in problems if problem["input"] == first["input"]
     ]
-    return (
-        f"{where}{str(first['input'])[:60]!r} is not valid. Expected {'; or '.join(dict.fromkeys(wanted))}."
-    )
+    return f"{where}{str(first['input'])[:60]!r} is not valid. Expected {'; or '.join(dict.fromkeys(wanted))}."

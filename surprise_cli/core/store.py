@@ -42,9 +42,7 @@ def digest(*parts: object) -> str:
 class Store:
     """Keeps nothing. The disk cache overrides it."""
 
-    def arrays(
-        self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False
-    ) -> Arrays:
+    def arrays(self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False) -> Arrays:
         """What `build` returns. A `lasting` entry owes nothing to our code, and outlives an upgrade."""
         return build()
 

@@ -55,13 +55,12 @@ class CorpusCounts(Counts):
                 phrases.setdefault(phrase[0], []).append((phrase, topic))
         if self.path.is_dir():
             documents = (
-                "".join(read_text(file, self.encoding))
-                for file in sorted(self.path.rglob("*"))
-                if file.is_file()
+                "".join(read_text(file, self.encoding)) for file in sorted(self.path.rglob("*")) if file.is_file()
             )
         else:
             documents = (line for piece in read_text(self.path, self.encoding) for line in piece.split("\n"))
-        lengths, mentioned = [], []
+        lengths: list[int] = []
+        mentioned: list[int] = []
         for text in filter(None, map(words, documents)):
             starts = ((n, option) for n, word in enumerate(text) for option in phrases.get(word, ()))
             found = {topic for n, (phrase, topic) in starts if text[n : n + len(phrase)] == phrase}
@@ -69,6 +68,4 @@ class CorpusCounts(Counts):
             mentioned += found
         if not mentioned:
             raise DataError(f"{self.path}: mentions none of the topics, such as '{topics.names[0]}'.")
-        return _in_documents(
-            Ragged.of(np.array(lengths), np.array(mentioned)).matrix(len(topics.names)), first, second
-        )
+        return _in_documents(Ragged.of(np.array(lengths), np.array(mentioned)).matrix(len(topics.names)), first, second)

@@ -55,9 +55,7 @@ def fit_curves(history: Ragged, stimuli: np.ndarray) -> Curves:
     logs = np.stack([history.means(np.log(x)), history.means(np.log1p(-x))])
     shapes = np.full((2, len(history)), np.nan)
     centre = mean[varied]
-    shapes[:, varied] = np.stack([centre, 1 - centre]) * np.maximum(
-        centre * (1 - centre) / variance[varied] - 1, 0.01
-    )
+    shapes[:, varied] = np.stack([centre, 1 - centre]) * np.maximum(centre * (1 - centre) / variance[varied] - 1, 0.01)
     for _ in range(100):
         current = shapes[:, varied]
         total = current.sum(axis=0)

@@ -18,7 +18,7 @@ def dcc(listed: Ragged, curiousness: np.ndarray, k: int) -> np.ndarray:
 
 
 def inter_user_similarity(listed: Ragged, k: int) -> float:
-    """The mean of |Li and Lj| / k over all pairs of users (Eq. 8). An item in c lists is shared by c (c - 1) / 2 pairs."""
+    """The mean of |Li and Lj| / k over all pairs of users (Eq. 8). An item in c lists joins c (c - 1) / 2 pairs."""
     counts, users = np.bincount(listed.values[listed.places < k]).astype(float), len(listed)
     return counts @ (counts - 1) / (k * users * (users - 1)) if users > 1 else float("nan")
 
@@ -28,7 +28,7 @@ def kendall_tau(starts: np.ndarray, first: np.ndarray, second: np.ndarray) -> np
     """Tau-b for each row: (C - D) / sqrt((C + D + U1) (C + D + U2)) (Eq. 9); NaN if either side is all ties."""
     tau = np.empty(len(starts) - 1)
     for u in range(len(tau)):
-        balance, untied_first, untied_second = 0, 0, 0
+        balance = untied_first = untied_second = np.int64(0)
         for a in range(starts[u], starts[u + 1]):
             for b in range(starts[u], a):
                 x = np.int64(first[a] > first[b]) - np.int64(first[a] < first[b])

@@ -45,18 +45,14 @@ class CuriosityModel:
     @classmethod
     def of(cls, dataset: Dataset, settings: CuriositySettings, seed: int, store: Store) -> "CuriosityModel":
         ratings, topics = dataset.ratings, dataset.items.require_topics("The curiosity model")
-        if settings.untimed == "shuffle" and (
-            ratings.first_times is None or np.ptp(ratings.first_times) == 0
-        ):
+        if settings.untimed == "shuffle" and (ratings.first_times is None or np.ptp(ratings.first_times) == 0):
             times = ratings.known.ranks(draws(ratings.hashes, seed, "times")).astype(float)
         else:
             remedy = " To take them in a seeded random order, pass --untimed shuffle (`untimed: shuffle`)."
             times = ratings.require_times("the curiosity model", remedy)
         order = ratings.known.order(times)
         history = Ragged(ratings.known.starts, ratings.known.values[order])
-        return cls(
-            objective_surprise(topics, settings.counts, store), settings.forgetting, history, times[order]
-        )
+        return cls(objective_surprise(topics, settings.counts, store), settings.forgetting, history, times[order])
 
     @cached_property
     def past(self) -> np.ndarray:
@@ -76,9 +72,7 @@ class CuriosityModel:
 
     def stimuli(self, lists: Lists) -> np.ndarray:
         """Of each listed item at the end of its user's history: any other time would leak."""
-        return stimuli(
-            self.objective, self.forgetting, self.history.take(lists.users), np.empty(0), lists.items
-        )
+        return stimuli(self.objective, self.forgetting, self.history.take(lists.users), np.empty(0), lists.items)
 
     def gaps(self, lists: Lists) -> np.ndarray:
         """Each listed item's distance to its user's prime; 0 for a user with no history."""

@@ -70,9 +70,7 @@ def stimuli(
     """
     when = np.empty(0) if asked_times is None else asked_times
     topics = objective.topics.starts, objective.topics.values, objective.topics.values.max() + 2
-    out = _exposure(
-        *topics, objective.pair, history.starts, history.values, times, asked.starts, asked.values, when
-    )
+    out = _exposure(*topics, objective.pair, history.starts, history.values, times, asked.starts, asked.values, when)
     out *= -forgetting
     np.exp(out, out=out)
     out *= objective.scaled[asked.values]

@@ -22,9 +22,7 @@ class WikipediaCounts(Counts):
 
     name = "wikipedia"
 
-    contact: str = Field(
-        pattern=r"^[ -~]*(@|://)[ -~]+$", description="Your email or web address, for the User-Agent."
-    )
+    contact: str = Field(pattern=r"^[ -~]*(@|://)[ -~]+$", description="Your email or web address, for the User-Agent.")
     url: str = Field("https://en.wikipedia.org/w/api.php", pattern=r"^https?://")
     connections: int = Field(1, ge=1, le=3)
     pause: float = Field(0.3, ge=0, description="Seconds after each request.")
@@ -40,9 +38,9 @@ class WikipediaCounts(Counts):
         def cached(query: dict[str, Any], *path: str) -> int:
             key = digest(self.url, query)
             return int(
-                store.arrays(
-                    "wikipedia", "count", key, lambda: {"count": self._ask(query, path)}, lasting=True
-                )["count"][0]
+                store.arrays("wikipedia", "count", key, lambda: {"count": self._ask(query, path)}, lasting=True)[
+                    "count"
+                ][0]
             )
 
         def hits(search: str) -> int:
@@ -57,7 +55,7 @@ class WikipediaCounts(Counts):
     def _ask(self, query: dict[str, Any], path: tuple[str, ...]) -> np.ndarray:
         import requests
 
-        parameters = {"action": "query", "format": "json", "maxlag": 5} | query
+        parameters: dict[str, Any] = {"action": "query", "format": "json", "maxlag": 5} | query
         headers = {"User-Agent": f"surprise-cli ({self.contact}) requests/{requests.__version__}"}
         for attempt in range(_ATTEMPTS):
             wait = 5.0 * 2**attempt

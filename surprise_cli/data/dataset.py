@@ -25,18 +25,12 @@ class Dataset:
     def read(cls, sources: Mapping[str, Any], dialects: Mapping[str, Dialect]) -> "Dataset":
         """Both by role: `ratings`, and any of `items`, `descriptions`, `vectors` and `vector_ids`."""
         ratings = read_ratings(sources["ratings"], dialects["ratings"])
-        items = (
-            read_items(sources["items"], dialects["items"]) if "items" in sources else Items(ratings.items)
-        )
+        items = read_items(sources["items"], dialects["items"]) if "items" in sources else Items(ratings.items)
         if "descriptions" in sources:
-            items = items.described_by(
-                read_items(sources["descriptions"], dialects["descriptions"], descriptions=True)
-            )
+            items = items.described_by(read_items(sources["descriptions"], dialects["descriptions"], descriptions=True))
         if "vectors" not in sources:
             return cls(ratings, items)
-        return cls(
-            ratings, items, read_vectors(sources["vectors"], dialects["vectors"], sources.get("vector_ids"))
-        )
+        return cls(ratings, items, read_vectors(sources["vectors"], dialects["vectors"], sources.get("vector_ids")))
 
     @property
     def catalogue(self) -> Ids:
@@ -48,9 +42,7 @@ class Dataset:
         items, topics = self.items, self.items.topics
         flags = [] if topics is None else [topics.names, topics.membership.indptr, topics.membership.indices]
         text = [None if field is None else list(field) for field in (items.titles, items.descriptions)]
-        return digest(
-            self.ratings.key, self.ratings.times, self.ratings.first_times, items.arrivals, *flags, *text
-        )
+        return digest(self.ratings.key, self.ratings.times, self.ratings.first_times, items.arrivals, *flags, *text)
 
     def over(self, catalogue: Ids) -> "Dataset":
         covered = self.vectors is not None and (self.vectors.ids.find(catalogue) >= 0).all()

@@ -106,11 +106,7 @@ def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
     has_digit = re.compile(r"\d").search
     if has_digit(row[0]):
         return words_above_numbers and not _has_numbers(row, 1)
-    return (
-        bool(columns)
-        and all(map(has_digit, columns[0]))
-        and (words_above_numbers or not any(map(has_digit, row)))
-    )
+    return bool(columns) and all(map(has_digit, columns[0])) and (words_above_numbers or not any(map(has_digit, row)))
 
 
 def _marked(text: str, separator: str) -> bytes:
@@ -119,9 +115,7 @@ def _marked(text: str, separator: str) -> bytes:
     return text.encode().replace(b"::", _STAND_IN.encode()) if separator == "::" else text.encode()
 
 
-def _parse(
-    body: bytearray, separator: str, width: int, first_line: int, path: Path
-) -> tuple[pa.Table, np.ndarray]:
+def _parse(body: bytearray, separator: str, width: int, first_line: int, path: Path) -> tuple[pa.Table, np.ndarray]:
     names = [str(n + 1) for n in range(width)]
     marked = separator in ("::", _SPACES)
     odd: list[arrow_csv.InvalidRow] = []

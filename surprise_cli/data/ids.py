@@ -78,9 +78,7 @@ def _find(labels: pa.Array, among: pa.Array) -> np.ndarray:
 def _canonical(values: pa.Array) -> pa.Array:
     """1, "1" and 1.0 are one id; "007" and "7" are two."""
     if pa.types.is_floating(values.type):
-        spelled = [
-            None if x is None or x != x else f"{x:.0f}" if x % 1 == 0 else repr(x) for x in values.tolist()
-        ]
+        spelled = [None if x is None or x != x else f"{x:.0f}" if x % 1 == 0 else repr(x) for x in values.tolist()]
         return pa.array(spelled, pa.string())
     text = pc.utf8_trim_whitespace(values.cast(pa.string()))
     text = pc.replace_substring_regex(text, rf"^({_INTEGER})\.0+$", r"\1")

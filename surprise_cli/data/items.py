@@ -1,7 +1,7 @@
 """What is known about items: titles, topics, descriptions and when they arrived."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -98,9 +98,7 @@ def read_items(source: Source, dialect: Dialect | None = None, descriptions: boo
         ids,
         None if title is None else _texts(table, title, rows, len(ids)),
         None if description is None else _texts(table, description, rows, len(ids)),
-        None
-        if topics is None
-        else _topics(table, topics, rows, len(ids), "asin" in plain(table.names[item])),
+        None if topics is None else _topics(table, topics, rows, len(ids), "asin" in plain(table.names[item])),
         arrivals,
     )
 
@@ -110,7 +108,7 @@ def _with_usual_names(table: Table, descriptions: bool) -> Table:
         flags = np.column_stack([table.parsed(n, values.numbers) for n in range(5, len(table.names))])
         genres = pa.array([[_ML_100K_GENRES[n] for n in np.flatnonzero(row)] for row in flags])
         data = table.data.select([0, 1]).append_column("3", genres)
-        table = Table(table.source, data, table.dialect, False, table.lines)
+        table = replace(table, data=data)
     if descriptions:
         return table.named(["item", "description"])
     return table.named(["item", "topics"] if len(table.names) == 2 else ["item", "title", "topics"])
@@ -120,9 +118,7 @@ def _arrivals(column: pa.Array) -> np.ndarray:
     seconds = values.times(column)
     present = seconds[~np.isnan(seconds)]
     if len(present) and ((present >= 1000) & (present <= 2200)).all():  # Years.
-        return values.times(
-            pa.array(seconds * 10_000 + 101, from_pandas=True).cast(pa.int64()).cast(pa.string())
-        )
+        return values.times(pa.array(seconds * 10_000 + 101, from_pandas=True).cast(pa.int64()).cast(pa.string()))
     return seconds
 
 
@@ -131,9 +127,7 @@ def _texts(table: Table, column: int, rows: np.ndarray, count: int) -> np.ndarra
     cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ") if values.is_list(cells) else cells
     text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").to_numpy(zero_copy_only=False)
     # Where an item has several, the longest stands, whatever the order of the rows.
-    order = (
-        sorted(range(len(text)), key=lambda n: (len(text[n]), text[n])) if len(text) > count else slice(None)
-    )
+    order = sorted(range(len(text)), key=lambda n: (len(text[n]), text[n])) if len(text) > count else slice(None)
     texts = np.full(count, "", object)
     texts[rows[order]] = text[order]
     return texts

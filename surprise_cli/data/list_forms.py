@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.ragged import Ragged, run_starts
 from surprise_cli.data.tables import Source, Table, is_index, read_table
 
-ListSource = Source | tuple[object, np.ndarray]
+ListSource: TypeAlias = Source | tuple[Any, np.ndarray]
 MAX_LIST_LENGTH = 10_000
 _PLACE = re.compile(r"(?:item|itemid|rec|reco|recommendation|rank|top|pos|movie)?(\d+)")
 
@@ -25,13 +26,11 @@ _PLACE = re.compile(r"(?:item|itemid|rec|reco|recommendation|rank|top|pos|movie)
 def read_lists(source: ListSource, dialect: Dialect | None = None, name: str | None = None) -> list[ListFile]:
     """One `ListFile` for each system in the source. A pair is user ids and an array of their items."""
     if isinstance(source, tuple):
-        if len(np.shape(source[1])) != 2 or np.shape(source[0]) != np.shape(source[1])[:1]:  # type: ignore[arg-type]
+        if len(np.shape(source[1])) != 2 or np.shape(source[0]) != np.shape(source[1])[:1]:
             raise DataError("Lists as a pair need user ids and an array with one row of item ids for each.")
         source = pd.DataFrame(source[1], index=pd.Index(source[0], name="user_id"))
     table = read_table(source, "lists", dialect or Dialect())
-    name = name or (
-        "lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists"
-    )
+    name = name or ("lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists")
     table, sparse = _long(table if table.headed else _with_usual_names(table))
     rows, origin = _Rows.read(table, sparse), table.source
     del table
@@ -49,10 +48,7 @@ def _with_usual_names(table: Table) -> Table:
         return table.named(["user", "q0", "item", "rank", "score", "system"])
     if any(place.isdecimal() for place in table.dialect.columns.values()) or width <= 2:
         return table.named(["user", "item"])
-    if (
-        len(pc.unique(table.column(0))) == len(table)
-        and not pc.any(pc.match_substring(table.column(2), ".")).as_py()
-    ):
+    if len(pc.unique(table.column(0))) == len(table) and not pc.any(pc.match_substring(table.column(2), ".")).as_py():
         return table.named(["user"])  # One row a user.
     if width == 3:
         third, same_user = table.parsed(2, values.numbers), ~run_starts(table.ids(0)[1])
@@ -76,9 +72,7 @@ def _long(table: Table) -> tuple[Table, bool]:
         return table, False
     columns = [table.column(n) for _, n in places]
     if len({column.type for column in columns}) > 1:
-        columns = [
-            table.encode(column)[0].labels.take(_or_null(table.encode(column)[1])) for column in columns
-        ]
+        columns = [table.encode(column)[0].labels.take(_or_null(table.encode(column)[1])) for column in columns]
     rows = np.tile(np.arange(len(table)), len(columns))
     cells = {"item": pa.concat_arrays(columns), "rank": np.repeat(np.arange(len(columns)), len(table))}
     return _repeated(table, rows, cells), True
@@ -123,7 +117,7 @@ def _repeated(table: Table, rows: np.ndarray, cells: dict[str, pa.Array]) -> Tab
     shared = {"user": table.require("user", "id", "", "unnamed0", "index")}
     shared |= {role: n for role in ("time", "system") if (n := table.find(role)) is not None}
     data = pa.table({role: table.column(n).take(rows) for role, n in shared.items()} | cells)
-    return Table(table.source, data, Dialect(), lines=None if table.lines is None else table.lines[rows])
+    return replace(table, data=data, dialect=Dialect(), lines=None if table.lines is None else table.lines[rows])
 
 
 @dataclass(frozen=True)
@@ -175,14 +169,10 @@ class _Rows:
                     "rank. If these are different lists, tell them apart with a timestamp or system column."
                 )
             # Rows of one list may be logged a moment apart: it goes on while the rank rises.
-            first[1:] &= (
-                (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > 60)
-            )
+            first[1:] &= (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > 60)
         listed = Ragged(np.append(np.flatnonzero(first), len(item)), item)
         if listed.lengths.max(initial=0) > MAX_LIST_LENGTH:
-            raise DataError(
-                f"{source}: a list has {listed.lengths.max():,} items; the limit is {MAX_LIST_LENGTH:,}."
-            )
+            raise DataError(f"{source}: a list has {listed.lengths.max():,} items; the limit is {MAX_LIST_LENGTH:,}.")
         scores = None if self.score is None else self.score[order]
         return Lists(user[first], listed, scores, None if time is None else time[first])
 

@@ -30,9 +30,7 @@ class Lists:
         def join(arrays: list[Any]) -> Any:
             return None if arrays[0] is None else np.concatenate(arrays)
 
-        items = Ragged.of(
-            join([part.items.lengths for part in parts]), join([part.items.values for part in parts])
-        )
+        items = Ragged.of(join([part.items.lengths for part in parts]), join([part.items.values for part in parts]))
         scores, times = join([part.scores for part in parts]), join([part.times for part in parts])
         return cls(join([part.users for part in parts]), items, scores, times)
 
@@ -64,9 +62,7 @@ class Lists:
             return self
         if np.ndim(length) == 0 and length < 1:
             raise ConfigError("top_n must be 1 or more.")
-        return self.keep(
-            self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths)
-        )
+        return self.keep(self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths))
 
     def translated(self, users: np.ndarray | None = None, items: np.ndarray | None = None) -> "Lists":
         """The same lists, with positions mapped into another vocabulary."""
@@ -110,9 +106,7 @@ class ListFile:
     items: Ids
     lists: Lists
 
-    def match(
-        self, ratings: Ratings, drop_unknown: bool = False, cold: bool = False
-    ) -> tuple[Lists, Counter[str]]:
+    def match(self, ratings: Ratings, drop_unknown: bool = False, cold: bool = False) -> tuple[Lists, Counter[str]]:
         """The lists that can be scored, by positions in the ratings, and counts of what was left out.
 
         With `cold`, the lists of users with no history stay; the ratings must then name those users.

@@ -102,9 +102,7 @@ class Ratings:
             return self
         moved = users.find(self.users)[self.known.owners]
         kept = self.keep(moved >= 0)
-        return replace(
-            kept, users=users, known=Ragged.from_owners(moved[moved >= 0], kept.known.values, len(users))
-        )
+        return replace(kept, users=users, known=Ragged.from_owners(moved[moved >= 0], kept.known.values, len(users)))
 
     def joined(self, more: "Ratings") -> "Ratings":
         """These and more, over the same users and items."""

@@ -4,8 +4,9 @@ import logging
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from surprise_cli.data.ids import Ids
 from surprise_cli.data.records import read_records
 from surprise_cli.data.writing import unguarded
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Table:
     dialect: Dialect
     headed: bool = True
     lines: np.ndarray | None = None
+    delimited: bool = False
 
     def __len__(self) -> int:
         return len(self.data)
@@ -72,9 +74,7 @@ class Table:
         """A column under an unusual name must not pass unseen."""
         unused = [name for n, name in enumerate(self.names) if n not in used and not is_index(name)]
         if unused:
-            log.info(
-                "%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused)
-            )
+            log.info("%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused))
 
     def column(self, column: int) -> pa.Array:
         cells = self.data.column(column).combine_chunks()
@@ -103,17 +103,27 @@ class Table:
             if (pc.max(pc.abs(cells)).as_py() or 0) >= exact:
                 raise DataError(f"{self.source}: ids this long lose digits as floats. Store them as text.")
         ids, positions = Ids.encode(cells, self.lines is None and values.is_text(cells))
-        if self.lines is not None and (restored := unguarded(ids.labels)) != ids.labels:
+        if self.delimited and (restored := self._as_meant(ids.labels)) != ids.labels:
             ids, moved = Ids.encode(restored)
             positions = np.append(moved, np.int32(-1))[positions]
         return ids, positions
 
+    def _as_meant(self, labels: pa.Array) -> pa.Array:
+        """Undo our own guard against formulas, and the exponents of numpy.savetxt."""
+        scientific = pc.match_substring_regex(labels, r"^\d\.\d+[eE]\+\d\d$")
+        numbers = [Decimal(label) for label in labels.filter(scientific).to_pylist()]
+        if rounded := [number for number in numbers if number.as_tuple()[2] > 0 or number >= 2**53]:  # type: ignore[operator]
+            raise DataError(
+                f"{self.source}: the id {examples(rounded[:1])} has lost digits, as in a spreadsheet. "
+                "Export it again with ids as text."
+            )
+        whole = pa.array([f"{number.normalize():f}" for number in numbers], pa.string())
+        return unguarded(pc.replace_with_mask(labels, scientific, whole))
+
     def ids(self, column: int) -> tuple[Ids, np.ndarray]:
         ids, positions = self.encode(self.column(column))
         if (positions < 0).any():
-            raise self.error(
-                int(positions.argmin()), f"'{self.names[column]}' is empty. Fill or remove the row"
-            )
+            raise self.error(int(positions.argmin()), f"'{self.names[column]}' is empty. Fill or remove the row")
         return ids, positions
 
     def complete(self, column: int | None, parse: Callable[[pa.Array], np.ndarray]) -> np.ndarray | None:
@@ -151,7 +161,7 @@ def read_table(source: Source, kind: str, dialect: Dialect, roles: Collection[st
         table = Table(str(path), data, dialect, lines=lines)
     else:
         data, headed, lines = read_delimited(path, dialect)
-        table = Table(str(path), data, dialect, headed, lines)
+        table = Table(str(path), data, dialect, headed, lines, delimited=True)
     if not len(table):
         raise DataError(f"{table.source}: has no rows of {kind}.")
     return table
@@ -182,8 +192,6 @@ def _read_parquet(path: Path) -> pa.Table:
         raise DataError(f"{path}: is not Parquet, or a folder of Parquet parts ({error}).") from None
     # pandas keeps an index of consecutive numbers in the metadata alone.
     for index in (table.schema.pandas_metadata or {}).get("index_columns", []):
-        if isinstance(index, dict) and len(
-            span := range(index["start"], index["stop"], index["step"])
-        ) == len(table):
+        if isinstance(index, dict) and len(span := range(index["start"], index["stop"], index["step"])) == len(table):
             table = table.add_column(0, str(index["name"] or ""), pa.array(span))
     return table

@@ -16,7 +16,7 @@ _MISSING = r"(?i)^(|na|n/a|nan|nat|null|none|\\N)$"
 
 
 class BadCell(ValueError):
-    def __init__(self, row: int, problem: str) -> None:
+    def __init__(self, row: int | np.integer, problem: str) -> None:
         super().__init__(problem)
         self.row = int(row)
 
@@ -72,7 +72,7 @@ def times(column: pa.Array) -> np.ndarray:
         return _dates(_blanked(column))
     present = values[~np.isnan(values)]
     if len(present) and present.min() >= 19000101 and present.max() <= 21001231:
-        days = pd.to_datetime(pd.Series(values), format="%Y%m%d", errors="coerce", utc=True)
+        days = pd.to_datetime(pd.Series(values).map("{:.0f}".format), format="%Y%m%d", errors="coerce", utc=True)
         if days.count() == len(present):
             return _seconds(days)
     # In seconds, 1e11 is the year 5138: anything above it counts in thousandths, or finer.

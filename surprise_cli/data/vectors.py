@@ -5,6 +5,7 @@ import os
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +19,8 @@ from surprise_cli.data.files import form_of, open_bytes, read_text, unpacked_lim
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.tables import Source, Table, is_index, read_table
 
-Matrix = np.ndarray | sp.csr_array
-VectorSource = Source | tuple[object, Matrix]
+Matrix: TypeAlias = np.ndarray | sp.csr_array
+VectorSource: TypeAlias = Source | tuple[Any, Matrix]
 _ID_FILES = ("{stem}.ids", "{stem}.ids.txt", "{stem}_ids.txt", "{stem}.txt", "ids.txt", "item_ids.txt")
 
 
@@ -87,9 +88,7 @@ def _read_arrays(path: Path) -> tuple[Matrix, np.ndarray | None]:
             loaded = np.load(file if path.suffix.lower() == form_of(path) else io.BytesIO(file.read()))
             if isinstance(loaded, np.ndarray):
                 return loaded, None
-            if sum(member.file_size for member in loaded.zip.infolist()) > unpacked_limit(
-                path.stat().st_size
-            ):
+            if sum(member.file_size for member in loaded.zip.infolist()) > unpacked_limit(path.stat().st_size):
                 raise DataError(f"{path}: unpacks to an absurd size.")
             if "indptr" in loaded:
                 return sp.load_npz(path), None

@@ -59,9 +59,7 @@ def write_table(frame: pd.DataFrame, path: Path, like: Path | None = None) -> No
         elif form in (".jsonl", ".json", ".ndjson"):
             frame.to_json(scratch, orient="records", lines=True, double_precision=15, date_format="iso")
         elif form != (like or path).suffix.lower():  # Compressed: pandas knows the formats.
-            _for_spreadsheets(frame).to_pandas().to_csv(
-                scratch, index=False, sep="\t" if form == ".tsv" else ","
-            )
+            _for_spreadsheets(frame).to_pandas().to_csv(scratch, index=False, sep="\t" if form == ".tsv" else ",")
         else:
             _write_delimited(_for_spreadsheets(frame), scratch, "\t" if form == ".tsv" else ",")
 
@@ -81,9 +79,7 @@ def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
     text = [column for column in table.columns if _is_text(column)]
     # Arrow quotes all text or none.
     quote = any(pc.any(pc.match_substring_regex(column, '[",;\t\r\n]')).as_py() for column in text)
-    options = csv.WriteOptions(
-        include_header=False, delimiter=separator, quoting_style="needed" if quote else "none"
-    )
+    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="needed" if quote else "none")
     with path.open("wb") as file:
         file.write(pd.DataFrame(columns=table.column_names).to_csv(index=False, sep=separator).encode())
         csv.write_csv(table, file, options)

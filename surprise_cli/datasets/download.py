@@ -39,9 +39,7 @@ def download(source: Download, folder: Path) -> None:
         try:
             downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=60)
             fetched = pooch.retrieve(url, source.checksum, name, scratch, downloader=downloader)
-            if missing := set(source.files.values()) - copy_from(
-                Path(fetched), source.files.values(), folder
-            ):
+            if missing := set(source.files.values()) - copy_from(Path(fetched), source.files.values(), folder):
                 raise ValueError(f"it holds no {min(missing)}")
         except (OSError, ValueError) as error:
             cause = "its checksum is wrong" if "hash of downloaded file" in str(error) else str(error)[:200]
@@ -55,7 +53,7 @@ def copy_from(source: Path, names: Collection[str], folder: Path, dataset: str =
     """Copy whichever of the named files a folder, an archive or a single file holds. Returns their names."""
     try:
         with _members(source, names) as members, ExitStack() as all_or_none:
-            chosen = {}
+            chosen: dict[str, _Member] = {}
             for name in names:
                 found = [member for member in members if PurePosixPath(member.name).name == name]
                 found = [member for member in found if dataset in PurePosixPath(member.name).parts] or found
@@ -72,9 +70,7 @@ def copy_from(source: Path, names: Collection[str], folder: Path, dataset: str =
                     shutil.copyfileobj(file, copy)
             return set(chosen)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
-        raise DataError(
-            f"{source}: is not a folder, or a whole zip or tar archive ({str(error)[:80]})."
-        ) from None
+        raise DataError(f"{source}: is not a folder, or a whole zip or tar archive ({str(error)[:80]}).") from None
 
 
 @contextmanager
@@ -91,9 +87,7 @@ def _members(source: Path, names: Collection[str]) -> Iterator[list[_Member]]:
             )
     else:
         with tarfile.open(source) as tar:
-            yield _checked(
-                source, (_Member(m.name, m.size, partial(tar.extractfile, m)) for m in tar if m.isfile())
-            )
+            yield _checked(source, (_Member(m.name, m.size, partial(tar.extractfile, m)) for m in tar if m.isfile()))
 
 
 def _checked(source: Path, members: Iterator[_Member]) -> list[_Member]:
@@ -101,9 +95,7 @@ def _checked(source: Path, members: Iterator[_Member]) -> list[_Member]:
     for member in members:
         path, room = PureWindowsPath(member.name), room - member.size
         if path.anchor or ".." in path.parts:
-            raise DataError(
-                f"{source}: refused, because '{member.name}' points outside the archive's folder."
-            )
+            raise DataError(f"{source}: refused, because '{member.name}' points outside the archive's folder.")
         checked.append(member)
         if room < 0 or len(checked) > MAX_MEMBERS:
             raise DataError(f"{source}: refused, because it unpacks to an absurd size.")

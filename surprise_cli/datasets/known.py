@@ -35,9 +35,7 @@ def _movielens(name: str, checksum: str | None, suffix: str = "csv", encoding: s
         {"ratings": f"ratings.{suffix}", "items": f"movies.{suffix}"},
         encoding,
     )
-    return KnownDataset(
-        f"{_MOVIELENS_CREDIT} Descriptions collected by Lima (2019).", (archive, DESCRIPTIONS)
-    )
+    return KnownDataset(f"{_MOVIELENS_CREDIT} Descriptions collected by Lima (2019).", (archive, DESCRIPTIONS))
 
 
 _ML_100K = Download(

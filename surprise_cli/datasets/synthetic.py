@@ -15,9 +15,7 @@ _GENRES = {
     "War": "soldier trench siege regiment convoy general bunker resistance medal armistice spy airfield",
     "Nature": "ocean glacier migration jungle volcano whale drought reef expedition wolf river island",
 }
-_COMMON = (
-    "family secret journey friend stranger city night memory fortune escape truth home past storm child rival"
-)
+_COMMON = "family secret journey friend stranger city night memory fortune escape truth home past storm child rival"
 _PLOTS = (
     "A {} and a {} are drawn into a {}.",
     "After the {}, only the {} can save the {}.",
@@ -36,7 +34,7 @@ def generate(users: int = 400, items: int = 600, seed: int = 0) -> tuple[pd.Data
     third = np.where(rng.random(items) < 0.25, rng.integers(len(genres), size=items), main)
     series = np.arange(items)
     for item in np.flatnonzero(rng.random(items) < 0.15):
-        series[item] = series[max(item - 1, 0)]
+        series[item] = series[max(int(item) - 1, 0)]
     mix = (
         np.eye(len(genres))[main[series]]
         + 0.5 * np.eye(len(genres))[second[series]]
@@ -47,8 +45,7 @@ def generate(users: int = 400, items: int = 600, seed: int = 0) -> tuple[pd.Data
     def description(item: int) -> str:
         own = np.random.default_rng([seed, series[item]])
         words = [
-            own.choice(_GENRES[genres[g]].split())
-            for g in own.choice(len(genres), 8, p=mix[item] / mix[item].sum())
+            own.choice(_GENRES[genres[g]].split()) for g in own.choice(len(genres), 8, p=mix[item] / mix[item].sum())
         ]
         words += list(rng.choice(_COMMON.split(), 4))
         return " ".join(plot.format(*rng.permutation(words[n::4])) for n, plot in enumerate(_PLOTS))
@@ -73,14 +70,10 @@ def generate(users: int = 400, items: int = 600, seed: int = 0) -> tuple[pd.Data
         liking = mix @ rng.dirichlet(np.full(len(genres), 0.25)) + 0.02
         appeal = np.log(fame * liking) + rng.gumbel(size=items)[series] + 0.4 * rng.gumbel(size=items)
         seen = np.argsort(-appeal)[: int(min(12 + rng.lognormal(3, 0.8), items // 2))]
-        stars = np.clip(
-            np.round(2.8 + 1.8 * liking[seen] + quality[seen] + rng.normal(0, 0.7, len(seen))), 1, 5
-        )
+        stars = np.clip(np.round(2.8 + 1.8 * liking[seen] + quality[seen] + rng.normal(0, 0.7, len(seen))), 1, 5)
         days = rng.uniform(np.maximum(arrival[seen], rng.integers(0, 120)), 365)
         times = _START + (days * _DAY).astype(int)
         rated.append(
-            pd.DataFrame(
-                {"user_id": user, "item_id": seen + 1, "rating": stars.astype(int), "timestamp": times}
-            )
+            pd.DataFrame({"user_id": user, "item_id": seen + 1, "rating": stars.astype(int), "timestamp": times})
         )
     return pd.concat(rated, ignore_index=True), catalogue

@@ -32,7 +32,7 @@ def code_version() -> str:
 
 
 def _crc(array: np.ndarray) -> int:
-    return zlib.crc32(array.ravel(order="K").view(np.uint8))
+    return zlib.crc32(array.ravel(order="K").view(np.uint8).data)
 
 
 class Cache(Store):
@@ -45,9 +45,7 @@ class Cache(Store):
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         return Cache, (self.folder.parent,)
 
-    def arrays(
-        self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False
-    ) -> Arrays:
+    def arrays(self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False) -> Arrays:
         name = f"{re.sub(r'[^A-Za-z0-9=_-]', '-', label)[:80]}-{digest(key, lasting or code_version())[:20]}"
         entry = self.folder / kind / name
         arrays, outcome = _load(entry), "reused"
@@ -73,9 +71,7 @@ class Cache(Store):
         except OSError as error:
             if not self._warned.is_set():
                 self._warned.set()
-                log.warning(
-                    "cannot write to %s (%s); going on without caching", self.folder, error.strerror or error
-                )
+                log.warning("cannot write to %s (%s); going on without caching", self.folder, error.strerror or error)
             return False
         return True
 
@@ -102,9 +98,7 @@ def _load(entry: Path) -> Arrays | None:
         arrays = {name: np.load(entry / f"{name}.npy") for name in index}
     except (OSError, ValueError, EOFError, SyntaxError, TypeError, MemoryError):
         return None
-    sound = all(
-        index[name] == [str(array.dtype), list(array.shape), _crc(array)] for name, array in arrays.items()
-    )
+    sound = all(index[name] == [str(array.dtype), list(array.shape), _crc(array)] for name, array in arrays.items())
     return arrays if sound else None
 
 

@@ -36,9 +36,7 @@ class Cluster(Executor):
                     pickle.loads, pickle.dumps(atlas), key=f"atlas-{uuid.uuid4().hex}"
                 )
         # Pickled here, so that Dask does not look inside the arguments for tasks of its own.
-        futures = [
-            self.client.submit(_call, function, self._sent[atlas], _dumps(task), pure=False) for task in tasks
-        ]
+        futures = [self.client.submit(_call, function, self._sent[atlas], _dumps(task), pure=False) for task in tasks]
         return self.client.gather(futures)
 
 
@@ -71,11 +69,7 @@ def executor_for(scheduler: str | None) -> Iterator[Executor]:
     }
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
         try:
-            client = (
-                distributed.Client(**local)
-                if scheduler == "local"
-                else distributed.Client(scheduler, timeout=15)
-            )
+            client = distributed.Client(**local) if scheduler == "local" else distributed.Client(scheduler, timeout=15)
         except (OSError, ValueError) as error:
             raise SurpriseError(
                 f"Cannot reach a Dask scheduler at {scheduler}: {error}. Start one, or use --scheduler local."

@@ -83,13 +83,9 @@ class Config(Design):
     """An experiment for surprise-cli."""
 
     name: str = Field("", description="The folder under results/. By default the file's stem.")
-    dataset: Annotated[
-        DatasetSettings, BeforeValidator(_from_name, json_schema_input_type=str | DatasetSettings)
-    ]
+    dataset: Annotated[DatasetSettings, BeforeValidator(_from_name, json_schema_input_type=str | DatasetSettings)]
     study: Annotated[Study, STUDIES] = SurpriseStudy()
-    memory: Memory = Field(
-        ByteSize(DEFAULT_MEMORY), description="The budget for matrices and blocks, such as 2GB."
-    )
+    memory: Memory = Field(ByteSize(DEFAULT_MEMORY), description="The budget for matrices and blocks, such as 2GB.")
 
     @field_validator("name")
     @classmethod

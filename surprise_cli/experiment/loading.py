@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from surprise_cli.core.errors import ConfigError, suggestion
-from surprise_cli.core.settings import validate
+from surprise_cli.core.settings import Typed, validate
 from surprise_cli.experiment.config import Config
 from surprise_cli.experiment.shipped import shipped_configs
 
@@ -39,7 +39,8 @@ def parse_yaml(text: str | bytes) -> Any:
 
 def _refuse_bombs(text: str | bytes) -> None:
     """Count what the aliases would expand to, without expanding them."""
-    nodes, sizes, open_nodes = 0, {}, []
+    nodes, open_nodes = 0, []
+    sizes: dict[str | None, int] = {}
     for event in yaml.parse(text, yaml.SafeLoader):
         if isinstance(event, yaml.AliasEvent):
             nodes += sizes.get(event.anchor, 0)
@@ -60,9 +61,7 @@ def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
     """From a YAML file or the name of a shipped one, with `KEY=VALUE` overrides; `a.b=1` reaches inside."""
     path = Path(source) if Path(source).is_file() else shipped_configs().get(str(source))
     if path is None:
-        raise ConfigError(
-            f"'{source}' is neither a file nor a shipped config. {suggestion(source, shipped_configs())}"
-        )
+        raise ConfigError(f"'{source}' is neither a file nor a shipped config. {suggestion(source, shipped_configs())}")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"is larger than the limit of {MAX_BYTES >> 10} KB for a config.")
@@ -87,4 +86,12 @@ def _override(values: dict[str, Any], override: str) -> None:
             raise ConfigError(f"{parent}: is a list, so set the whole of it, as in {parent}='[a, b]'.")
         values[parent] = dict(inner) if isinstance(inner, dict) else {"name": inner}
         values = values[parent]
-    values[last] = parse_yaml(text)
+    values[last] = _typed(parse_yaml(text))
+
+
+def _typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _typed(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_typed(inner) for inner in value]
+    return Typed(value) if isinstance(value, str) else value

@@ -34,11 +34,7 @@ class Results:
                 f"Cannot write to {self.folder.parent}: {error.strerror}. Choose another --results-dir."
             ) from None
         with lock:
-            if (
-                self._draft.joinpath(MANIFEST).exists()
-                and self.previous.exists()
-                and not self.folder.exists()
-            ):
+            if self._draft.joinpath(MANIFEST).exists() and self.previous.exists() and not self.folder.exists():
                 self.previous.rename(self.folder)  # A run was killed between its two renames.
             try:
                 yield

@@ -30,13 +30,9 @@ def fetch(config: Config, data_dir: Path, origin: Path | None = None) -> Sources
     paths = {role: path for role in _ROLES if (path := getattr(settings, role))}
     for role, path in paths.items():
         if not path.exists():
-            raise DataError(
-                f"dataset: the {role} file {path} does not exist. Paths are relative to the config."
-            )
+            raise DataError(f"dataset: the {role} file {path} does not exist. Paths are relative to the config.")
     if origin and settings.name in (None, DEMO):
-        raise ConfigError(
-            "--from is for a dataset that is downloaded, such as ml-1m. This config needs no download."
-        )
+        raise ConfigError("--from is for a dataset that is downloaded, such as ml-1m. This config needs no download.")
     if "vectors" in paths and "vector_ids" not in paths and form_of(paths["vectors"]) in (".npy", ".npz"):
         paths |= {"vector_ids": ids} if (ids := ids_beside(paths["vectors"])) else {}
     dialects: dict[str, Dialect] = dict.fromkeys(paths, settings)
@@ -63,9 +59,7 @@ def _demo(folder: Path) -> dict[str, tuple[Path, str]]:
     return {role: (path, "utf-8") for role, path in paths.items()}
 
 
-def _downloaded(
-    name: str, wanted: set[str], folder: Path, origin: Path | None
-) -> dict[str, tuple[Path, str]]:
+def _downloaded(name: str, wanted: set[str], folder: Path, origin: Path | None) -> dict[str, tuple[Path, str]]:
     downloads = KNOWN[name].downloads
     files = {role: (folder / file, each.encoding) for each in downloads for role, file in each.files.items()}
     if origin:

@@ -30,7 +30,9 @@ from surprise_cli.studies.preparation import prepare
 
 log = logging.getLogger(__name__)
 STAGES = ("fetch", "preprocess", "distances", "recommend", "evaluate", "report")
-_LIBRARIES = "surprise-cli numpy scipy pandas pyarrow numba gensim pystemmer statsmodels matplotlib torch sentence-transformers"
+_LIBRARIES = (
+    "surprise-cli numpy scipy pandas pyarrow numba gensim pystemmer statsmodels matplotlib torch sentence-transformers"
+)
 
 
 class Run:
@@ -59,9 +61,7 @@ class Run:
             return sources.paths["ratings"].parent
         inputs = {role: {"path": str(path), "sha256": checksum(path)} for role, path in sources.paths.items()}
         folders = [
-            Path(encoder)
-            for model in self.config.model
-            if Path(encoder := getattr(model, "encoder", "\0")).is_dir()
+            Path(encoder) for model in self.config.model if Path(encoder := getattr(model, "encoder", "\0")).is_dir()
         ]
         fingerprint = digest(
             content_key(self.config), [each["sha256"] for each in inputs.values()], *folders, code_version()
@@ -98,9 +98,7 @@ class Run:
             with self._timed(stage):
                 tables = steps[stage](lab, config)
                 _write(tables, draft)
-                for row in (
-                    tables["counts"].groupby("what")["count"].sum().items() if "counts" in tables else ()
-                ):
+                for row in tables["counts"].groupby("what")["count"].sum().items() if "counts" in tables else ():
                     log.info("%s: %s: %s", stage, row[0].replace("_", " "), f"{row[1]:,}")
 
     def _preprocess(self, sources: Sources, executor: Executor, draft: Path) -> Lab:
@@ -158,13 +156,9 @@ class Run:
             return
         # Later stages build a slow model's spaces when they come to them, and work on the rest meanwhile.
         ready = [
-            geometry
-            for geometry in self.config.geometries()
-            if self.last == "distances" or not geometry.model.slow
+            geometry for geometry in self.config.geometries() if self.last == "distances" or not geometry.model.slow
         ]
-        lab.each(
-            lambda geometry: lab.executor.map(_build_space, lab.atlas, [(geometry,)]), ready, "distances"
-        )
+        lab.each(lambda geometry: lab.executor.map(_build_space, lab.atlas, [(geometry,)]), ready, "distances")
 
     def _finish(self, draft: Path, earlier: dict[str, Any]) -> Path:
         self.manifest["versions"] = _versions()

@@ -39,8 +39,7 @@ class Ndcg(_Accuracy):
         cut_off = case.listed.lengths.max()
         ideal = np.append(np.nan, np.cumsum(1 / np.log2(np.arange(cut_off) + 2)))
         return (
-            discounted_sums(case.listed, case.hits)
-            / ideal[np.nan_to_num(case.relevant).clip(0, cut_off).astype(int)]
+            discounted_sums(case.listed, case.hits) / ideal[np.nan_to_num(case.relevant).clip(0, cut_off).astype(int)]
         )
 
 

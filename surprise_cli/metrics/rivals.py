@@ -84,9 +84,7 @@ class Akiyama(Metric):
         items, places = np.unique(case.listed.values, return_inverse=True)
         flags = topics.membership[items]
         familiarity = (flags @ both.tocsr()).multiply(flags).sum(axis=1)
-        return case.listed.means(
-            (topics.sizes[items] / np.where(familiarity > 0, familiarity, np.nan))[places]
-        )
+        return case.listed.means((topics.sizes[items] / np.where(familiarity > 0, familiarity, np.nan))[places])
 
 
 class Adamopoulos(Metric):
@@ -105,9 +103,7 @@ class Adamopoulos(Metric):
         threshold = self.threshold
         if threshold is None:
             space = case.atlas.space(case.geometry)
-            stored = space.derived(
-                "percentiles", lambda: {"first": np.quantile(sample_distances(space), [0.01])}
-            )
+            stored = space.derived("percentiles", lambda: {"first": np.quantile(sample_distances(space), [0.01])})
             threshold = stored["first"][0]
         return case.listed.means((case.alone > np.float32(threshold)) & ~case.listed.found_in(case.obvious))
 

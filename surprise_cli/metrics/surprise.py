@@ -48,9 +48,7 @@ def find_limits(
             first, last = np.searchsorted(each.users, [rows[0], rows[-1] + 1])
             part = each.items.take(slice(first, last))
             owners = np.searchsorted(rows, each.users[first:last])[part.owners]
-            out[each.items.starts[first] : each.items.starts[last]] = np.maximum(
-                surprise[owners, part.values], 0
-            )
+            out[each.items.starts[first] : each.items.starts[last]] = np.maximum(surprise[owners, part.values], 0)
         on_offer = space.size - known.lengths[rows]
         if availability:
             surprise[availability.take(rows).absent()] = CLOSED
@@ -89,9 +87,7 @@ def measure(
     results = []
     for each, keys, item_alone in zip(lists, wanted, alone, strict=True):
         rows, walk = np.searchsorted(cases, keys), steps(space, each.items, item_alone)
-        columns = _columns(
-            each.items.sums(walk.surprise), Range(*(side[rows] for side in found)), limits.certified
-        )
+        columns = _columns(each.items.sums(walk.surprise), Range(*(side[rows] for side in found)), limits.certified)
         for name in columns.keys() - {"surprise", "beyond_limits", "exact"}:
             columns[name] = np.where(lengths[rows] > 0, columns[name], np.nan)
         items = {"item_alone": item_alone, "item_surprise": walk.surprise, "item_nearest": walk.nearest}

@@ -98,9 +98,7 @@ def top(training: Training, request: Request, scores: np.ndarray) -> Lists:
         known = part.known or ratings.known.take(part.users)
         closed = part.availability.absent() if part.availability else np.zeros(scores[rows].shape, bool)
         closed[known.owners, known.values] = True
-        return Lists(
-            part.users, *best_items(scores[rows], closed, seeds[rows], request.candidates, request.top_n)
-        )
+        return Lists(part.users, *best_items(scores[rows], closed, seeds[rows], request.candidates, request.top_n))
 
     return Lists.joined(parallel_map(choose, blocks(len(request.users), max(2**21 // scores.shape[1], 8))))
 

@@ -41,9 +41,7 @@ class ExternalLists(Recommender, Dialect):
         return self.read(training.ratings, request)[0]
 
     def read(self, ratings: Ratings, request: Request) -> tuple[Lists, Counter[str]]:
-        lists, left_out = one_system(read_lists(self.path, self), self.system).match(
-            ratings, self.drop_unknown
-        )
+        lists, left_out = one_system(read_lists(self.path, self), self.system).match(ratings, self.drop_unknown)
         lists = lists.where(np.isin(lists.users, request.users)).top(request.top_n)
         if not len(lists):
             raise DataError(f"{self.path} has no list for any of the sampled users. Set `users: all`.")

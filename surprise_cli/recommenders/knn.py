@@ -35,15 +35,11 @@ class Knn(Recommender):
     def fit(self, training: Training) -> Scorer:
         ratings, space, together = training.ratings, training.space, training.atlas.co_ratings()
         bounded = bool(training.geometry and training.geometry.distance.bounded)
-        means = np.bincount(ratings.known.values, ratings.values, space.size) / np.maximum(
-            ratings.popularity, 1
-        )
+        means = np.bincount(ratings.known.values, ratings.values, space.size) / np.maximum(ratings.popularity, 1)
 
         def score(users: np.ndarray) -> np.ndarray:
             known = ratings.known.take(users)
-            residuals = (ratings.values[ratings.known.entries(users)] - means[known.values]).astype(
-                np.float32
-            )
+            residuals = (ratings.values[ratings.known.entries(users)] - means[known.values]).astype(np.float32)
             is_rated = np.bincount(known.values, minlength=space.size) > 0
             rated, rows = np.flatnonzero(is_rated), (np.cumsum(is_rated, dtype=np.int32) - 1)[known.values]
             whole = np.int16 if len(rated) < 2**15 - 1 else np.int32
@@ -125,9 +121,7 @@ def _lay_out(
                 distances[c, np.uint64(rated[j])],
                 max(counts[c, np.uint64(rated[j])] - one, np.float32(0)),
             )
-            weights[j, c] = (
-                (one - distance if bounded else one / (one + distance)) * support / (support + damping)
-            )
+            weights[j, c] = (one - distance if bounded else one / (one + distance)) * support / (support + damping)
 
 
 @kernel

@@ -67,7 +67,7 @@ class Bpr(_Pairwise):
 
 
 class Warp(_Pairwise):
-    """Draws unknown items until one comes within 1 of a known one, and steps by its estimated rank (Weston et al. 2011)."""
+    """Draws unknown items until one scores within 1 of a known one, and steps by its rank (Weston et al. 2011)."""
 
     name = "warp"
     warp = True

@@ -15,7 +15,7 @@ def best_items(
     items = np.full((len(scores), min(top_n, scores.shape[1])), -1, np.int32)
     values = np.empty(items.shape, np.float32)
     if not _select(
-        np.require(scores, requirements="CW"), closed, seeds, candidates or scores.shape[1], items, values
+        np.require(scores, requirements=["C", "W"]), closed, seeds, candidates or scores.shape[1], items, values
     ):
         raise DataError("A recommender gave a score of NaN. Use -inf to rank an item last.")
     return Ragged.from_padded(items), values[items >= 0]
@@ -37,7 +37,7 @@ def _select(
             pool[size] = i
             size += np.uint64(not shut[i])
         count = np.int64(size)
-        for n in range(min(candidates, count)):
+        for n in range(candidates if candidates < count else count):
             item = pool[n]
             if candidates < count:  # One step of a Fisher-Yates shuffle.
                 other = n + below(scramble(seeds[u] + np.uint64(n)), count - n)

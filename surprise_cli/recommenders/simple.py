@@ -1,5 +1,7 @@
 """PureSVD, and the two yardsticks."""
 
+import logging
+
 import numpy as np
 from pydantic import Field
 
@@ -7,6 +9,8 @@ from surprise_cli.core.kernels import kernel
 from surprise_cli.core.seeds import draws, scramble
 from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
 from surprise_cli.space.models import Svd
+
+log = logging.getLogger(__name__)
 
 
 class PureSvd(Recommender):
@@ -19,12 +23,15 @@ class PureSvd(Recommender):
 
     def fit(self, training: Training) -> Scorer:
         factors, ratings = np.asarray(training.atlas.vectors(Svd(rank=self.rank))), training.ratings
-        # Only the rows that are asked for: a slice of a large sparse matrix would copy it all first.
-        return lambda users: products(
-            ratings.known.take(users).matrix(len(factors), ratings.values[ratings.known.entries(users)])
-            @ factors,
-            factors,
-        )
+        matrix = ratings.matrix()
+        if factors.shape[1] < self.rank or self.rank >= min(matrix.shape):
+            # The product would return the ratings plus rounding noise, and the noise would order the lists.
+            log.warning(
+                "puresvd: rank %d rebuilds these ratings exactly, so all unknown items tie. Use a lower `rank`.",
+                self.rank,
+            )
+            return lambda users: matrix[users].toarray()
+        return lambda users: products(matrix[users] @ factors, factors)
 
 
 class Popular(Recommender):

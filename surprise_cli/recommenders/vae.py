@@ -46,13 +46,9 @@ class MultVae(Recommender):
         known = training.ratings.matrix(binary=True).astype(np.float32)
         known.data /= np.repeat(np.sqrt(np.diff(known.indptr)), np.diff(known.indptr))
         key = digest(self.key, training.ratings.key, training.seed)
-        model = training.atlas.store.arrays(
-            "factors", self.label, key, lambda: self._train(known, training.seed)
-        )
+        model = training.atlas.store.arrays("factors", self.label, key, lambda: self._train(known, training.seed))
         means = model["encoder"][:, : self.latent], model["encoder_bias"][: self.latent]
-        return lambda users: (
-            products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
-        )
+        return lambda users: products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
 
     def _train(self, known: Any, seed: int) -> Arrays:
         """`known` has rows of unit length."""

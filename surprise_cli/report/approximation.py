@@ -8,9 +8,7 @@ import pandas as pd
 from surprise_cli.report.canvas import MOST_PANELS, legend, panels, styles, wrapped
 from surprise_cli.report.parts import Figure, Folder, Report, Section, Table, space_names
 
-_DEFINITION = (
-    "d_max is greedy's shortfall from the maximum and d_min its excess over the minimum, in percent."
-)
+_DEFINITION = "d_max is greedy's shortfall from the maximum and d_min its excess over the minimum, in percent."
 
 
 def report(tables: Folder) -> Report:
@@ -18,13 +16,15 @@ def report(tables: Folder) -> Report:
     rows = rows.assign(space=space_names(rows)).astype({"d_min": float, "d_max": float})
     cases, limits = rows.users.sum(), rows.limits[0]
     findings = [
-        f"In {cases:,} cases, greedy limits were set beside {limits} ones; {(rows.exact @ rows.users) / cases:.1%} of those are proven exact."
+        f"In {cases:,} cases, greedy limits were set beside {limits} ones; "
+        f"{(rows.exact @ rows.users) / cases:.1%} of those are proven exact."
     ]
     for column, fault in (("d_min", "minimum is too high"), ("d_max", "maximum is too low")):
         if (rows[column] > 0).any():
             worst = rows.loc[rows[column].idxmax()]
             findings.append(
-                f"At worst the greedy {fault} by {worst[column]:.2f}% on average ({worst.space}; {worst.length} from a pool of up to {worst.pool:,})."
+                f"At worst the greedy {fault} by {worst[column]:.2f}% on average ({worst.space}; "
+                f"{worst.length} from a pool of up to {worst.pool:,})."
             )
         else:
             findings.append(f"The greedy {fault.split()[0]} is right in every case.")
@@ -39,9 +39,7 @@ def report(tables: Folder) -> Report:
             )
         )
         exhibits.append(
-            Figure(
-                "pools", "Greedy's error as the pool grows to the whole catalogue.", partial(_growth, longest)
-            )
+            Figure("pools", "Greedy's error as the pool grows to the whole catalogue.", partial(_growth, longest))
         )
     elif rows.length.nunique() > 1:
         exhibits += [
@@ -68,9 +66,7 @@ def report(tables: Folder) -> Report:
 
 def _spread(rows: pd.DataFrame, across: str, value: str) -> pd.DataFrame:
     table = rows.pivot(index="space", columns=across, values=value).loc[rows.space.unique()]
-    return (
-        pd.concat([table, table.mean().to_frame("average").T]).rename(columns=str).reset_index(names="space")
-    )
+    return pd.concat([table, table.mean().to_frame("average").T]).rename(columns=str).reset_index(names="space")
 
 
 def _growth(rows: pd.DataFrame) -> Any:

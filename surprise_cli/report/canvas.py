@@ -27,10 +27,7 @@ _STYLE = {
 
 def styles(names: Iterable[str]) -> dict[str, dict[str, str]]:
     distinct = enumerate(dict.fromkeys(names))
-    return {
-        name: {"color": COLOURS[n % len(COLOURS)], "marker": _MARKERS[n % len(_MARKERS)]}
-        for n, name in distinct
-    }
+    return {name: {"color": COLOURS[n % len(COLOURS)], "marker": _MARKERS[n % len(_MARKERS)]} for n, name in distinct}
 
 
 def wrapped(label: str, width: int = 34) -> str:

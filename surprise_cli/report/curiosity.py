@@ -40,13 +40,17 @@ def _findings(at_top: pd.DataFrame, k: int) -> Iterator[str]:
         cell = rows.set_index(["measure", "variant"]).loc
         recall, probe, dcc = (cell[measure, "curiosity"] for measure in ("recall", "probe_recall", "dcc"))
         yield (
-            f"{name}: with curiosity, Recall@{k} on held-out items is {recall.value:.3f}, {_direction(recall, 'base')} the base order's "
-            f"{cell['recall', 'base'].value:.3f} and {_direction(recall, 'random')} a random order's {cell['recall', 'random'].value:.3f}. "
+            f"{name}: with curiosity, Recall@{k} on held-out items is "
+            f"{recall.value:.3f}, {_direction(recall, 'base')} the base order's "
+            f"{cell['recall', 'base'].value:.3f} and {_direction(recall, 'random')} a "
+            f"random order's {cell['recall', 'random'].value:.3f}. "
             f"DCC is {dcc.value:.2f}, {_direction(dcc, 'base')} the base order's {cell['dcc', 'base'].value:.2f}."
         )
         yield (
-            f"{name}, under the paper's probe protocol: curiosity scores {probe.value:.3f}, {_direction(probe, 'base')} the base order's "
-            f"{cell['probe_recall', 'base'].value:.3f}. A random order scores {cell['probe_recall', 'random'].value:.3f}, "
+            f"{name}, under the paper's probe protocol: curiosity scores "
+            f"{probe.value:.3f}, {_direction(probe, 'base')} the base order's "
+            f"{cell['probe_recall', 'base'].value:.3f}. A random order scores "
+            f"{cell['probe_recall', 'random'].value:.3f}, "
             f"and the base order reversed {cell['probe_recall', 'reversed'].value:.3f}."
         )
     yield "DCC is measured against the same history that set the prime, so it favours re-ranking by construction."
@@ -56,8 +60,7 @@ def _compared(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
     own = rows[rows.measure == measure]
     columns = {"algorithm": own.name, "order": own.variant, measure: interval_of(own, "value")}
     return pd.DataFrame(
-        columns
-        | {f"against {other}": interval_of(own, f"vs_{other}", signed=True) for other in ("base", "random")}
+        columns | {f"against {other}": interval_of(own, f"vs_{other}", signed=True) for other in ("base", "random")}
     )
 
 
@@ -65,8 +68,10 @@ def _sections(tables: Folder, measures: pd.DataFrame, at_top: pd.DataFrame, k: i
     paired = "with 95% intervals; differences are paired by user"
     yield Section(
         "Does curiosity find what users went on to choose?",
-        "Each order ranks the same candidates. `objective` re-ranks by surprise that does not fade with exposure. The probe protocol "
-        "adds liked held-out items to the base recommender's own best picks, where they mostly start last: so reversing the base "
+        "Each order ranks the same candidates. `objective` re-ranks by surprise that "
+        "does not fade with exposure. The probe protocol "
+        "adds liked held-out items to the base recommender's own best picks, where "
+        "they mostly start last: so reversing the base "
         "order tends to win, and a re-ranker must at least beat the random one.",
         [
             Table(
@@ -105,20 +110,18 @@ def _sections(tables: Folder, measures: pd.DataFrame, at_top: pd.DataFrame, k: i
         )
     ]
     if len(examples := tables["example_curves"]):
-        caption = "Users from low to high primes: history, fitted curve, prime (dashed) and sweet spot (shaded) (Figure 6)."
+        caption = (
+            "Users from low to high primes: history, fitted curve, prime (dashed) and sweet spot (shaded) (Figure 6)."
+        )
         exhibits.append(Figure("curves", caption, partial(draw.curves, examples)))
     yield Section("The curiosity model", "Every user's curve is in curves.csv.", exhibits)
     summary = tables["summary"]
     means = summary[["model", "distance", "algorithm"]].assign(
         mean=with_interval(summary["mean"], summary.ci_low, summary.ci_high)
     )
-    exhibits = [
-        Table("means", f"Mean normalised surprise of the top {k}, under {summary.limits[0]} limits.", means)
-    ]
+    exhibits = [Table("means", f"Mean normalised surprise of the top {k}, under {summary.limits[0]} limits.", means)]
     if "tradeoff" in tables:
         sweeps = tables["tradeoff"]
         plot = partial(draw.tradeoff, sweeps.assign(name=distinct_names(sweeps) + " by " + sweeps.by))
-        exhibits.append(
-            Figure("tradeoff", "Accuracy against surprise. Points are labelled with the weight.", plot)
-        )
+        exhibits.append(Figure("tradeoff", "Accuracy against surprise. Points are labelled with the weight.", plot))
     yield Section("Choosing a weight", "A weight of 0 keeps the base order, and 1 ignores it.", exhibits)

@@ -37,15 +37,11 @@ def curves(users: pd.DataFrame) -> Any:
         ax.stairs(heights, np.linspace(0, 1, len(heights) + 1), color=COLOURS[7])
         ax.plot(
             x,
-            np.exp(
-                (user.alpha - 1) * np.log(x) + (user.beta - 1) * np.log1p(-x) - betaln(user.alpha, user.beta)
-            ),
+            np.exp((user.alpha - 1) * np.log(x) + (user.beta - 1) * np.log1p(-x) - betaln(user.alpha, user.beta)),
             color=COLOURS[0],
         )
         ax.axvline(user.prime, color=COLOURS[1], linestyle="--")
-        ax.set(
-            title=f"user {str(user.user_id)[:14]}\nprime {user.prime:.2f}", xticks=[0, 0.5, 1], ylim=(0, None)
-        )
+        ax.set(title=f"user {str(user.user_id)[:14]}\nprime {user.prime:.2f}", xticks=[0, 0.5, 1], ylim=(0, None))
     return figure
 
 
@@ -55,9 +51,7 @@ def by_cutoff(measures: pd.DataFrame, variants: list[str]) -> Any:
         list(measures.groupby("name", sort=False))[:12],
         styles(["base", "curiosity", "objective", "random", "reversed"]),
     )
-    figure, axes = panels(
-        len(groups) * len(MEASURES), len(MEASURES), 1.7, "K", legend=len(variants), left=0.6
-    )
+    figure, axes = panels(len(groups) * len(MEASURES), len(MEASURES), 1.7, "K", legend=len(variants), left=0.6)
     cells = ((name, measure, rows[rows.measure == measure]) for name, rows in groups for measure in MEASURES)
     for ax, (name, measure, rows) in zip(axes, cells, strict=True):
         for variant in variants:
@@ -88,9 +82,7 @@ def tradeoff(sweeps: pd.DataFrame) -> Any:
     for name, line in sweeps.groupby("name", sort=False):
         ax.plot(line.normalised_surprise, line[accuracy], **style[name])
         for weight, point in zip(line.weight, points.loc[line.index].to_numpy(), strict=True):
-            if (
-                np.abs((np.array(labelled) - point) / scale).max(axis=1).min() > 0.05
-            ):  # Labels must not overlap.
+            if np.abs((np.array(labelled) - point) / scale).max(axis=1).min() > 0.05:  # Labels must not overlap.
                 labelled.append(point)
                 ax.annotate(
                     f"{weight:g}",

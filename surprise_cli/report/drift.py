@@ -26,7 +26,10 @@ def report(tables: Folder) -> Report:
         name.replace("_", " "): interval_of(summary, name, signed=True)
         for name in ("change", "against_random", "trend")
     }
-    caption = f"The change in normalised surprise from the first period to the last, under {summary.limits[0]} limits, with 95% intervals."
+    caption = (
+        "The change in normalised surprise from the first period to the last, under "
+        f"{summary.limits[0]} limits, with 95% intervals."
+    )
     exhibits: list[Table | Figure] = [
         Table("changes", caption, pd.DataFrame(changes)),
         Figure(
@@ -44,10 +47,11 @@ def report(tables: Folder) -> Report:
         exhibits.append(
             Table("falls", "The users whose surprise fell most.", tables["falls"].drop(columns="algorithm"))
         )
-    text = "Each list is scored against what its user knew, and the catalogue that existed, at that time, in one fixed space."
-    findings = [
-        f"{name}: {verdict}" for name, verdict in zip(distinct_names(summary), summary.verdict, strict=True)
-    ]
+    text = (
+        "Each list is scored against what its user knew, and the catalogue "
+        "that existed, at that time, in one fixed space."
+    )
+    findings = [f"{name}: {verdict}" for name, verdict in zip(distinct_names(summary), summary.verdict, strict=True)]
     return Report(findings, [Section("Surprise over time", text, exhibits)])
 
 

@@ -60,9 +60,7 @@ def as_markdown(frame: pd.DataFrame) -> str:
 
 def as_latex(frame: pd.DataFrame) -> str:
     """For the booktabs package."""
-    header, *rows = (
-        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells(frame)
-    )
+    header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells(frame))
     layout = "".join("r" if right else "l" for right in numeric_columns(frame))
     return "\n".join(
         [

@@ -28,13 +28,15 @@ def report(tables: Folder) -> Report:
         }
     )
     findings = [
-        f"{name} ranks the held-out item in its list for {row.recall:.0%} of users; its normalised surprise is {row['mean']:.3f}."
+        f"{name} ranks the held-out item in its list for {row.recall:.0%} of "
+        f"users; its normalised surprise is {row['mean']:.3f}."
         for name, (_, row) in zip(table.algorithm, rows.iterrows(), strict=True)
     ]
     leak = "The recommenders were fitted on all ratings, the test items included, as published. That inflates recall."
     findings.append(leak if rows.fit_on[0] == "all" else "The recommenders never saw the test items.")
     text = (
-        "The first four measures are one plus random's: Algorithm 3, with one test item a user, and Algorithm 2, with all of them. "
+        "The first four measures are one plus random's: Algorithm 3, with one test "
+        "item a user, and Algorithm 2, with all of them. "
         "The last three are Algorithm 4's. Times leave out building the vectors and the matrix."
     )
     caption = f"Means with 95% intervals, under {rows.limits[0]} limits (Table 11)."

@@ -26,30 +26,21 @@ def build_report(folder: Path, manifest: dict[str, Any]) -> Report:
     }
     if config["study"]["name"] in reports:
         return reports[config["study"]["name"]](tables)
-    return Report(
-        [], [Section("Results", "", [Table("summary", "Each config's summary.", tables["summary"])])]
-    )
+    return Report([], [Section("Results", "", [Table("summary", "Each config's summary.", tables["summary"])])])
 
 
 def write_report(folder: Path, manifest: dict[str, Any]) -> None:
     import jinja2
 
     report, tables = build_report(folder, manifest), Folder(folder)
-    shown = {
-        id(exhibit): _saved(exhibit, folder) for section in report.sections for exhibit in section.exhibits
-    }
+    shown = {id(exhibit): _saved(exhibit, folder) for section in report.sections for exhibit in section.exhibits}
     data = manifest["data"]
-    counts = {f"items rejected: {reason}": count for reason, count in data["rejected_items"].items()} | data[
-        "left_out"
-    ]
+    counts = {f"items rejected: {reason}": count for reason, count in data["rejected_items"].items()} | data["left_out"]
     if "counts" in tables:
         counts |= {
-            f"{what} (all configs together)": n
-            for what, n in tables["counts"].groupby("what")["count"].sum().items()
+            f"{what} (all configs together)": n for what, n in tables["counts"].groupby("what")["count"].sum().items()
         }
-    template = jinja2.Template(
-        Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True
-    )
+    template = jinja2.Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"), autoescape=True)
     page = template.render(
         manifest=manifest,
         report=report,

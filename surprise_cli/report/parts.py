@@ -19,9 +19,7 @@ class Folder(Mapping[str, pd.DataFrame]):
     def __getitem__(self, name: str) -> pd.DataFrame:
         if not (file := self.path / f"{name}.csv").is_file():
             raise KeyError(name)
-        return pd.read_csv(
-            file, dtype=dict.fromkeys(_TEXT_COLUMNS.split(), str), keep_default_na=False, na_values=[""]
-        )
+        return pd.read_csv(file, dtype=dict.fromkeys(_TEXT_COLUMNS.split(), str), keep_default_na=False, na_values=[""])
 
     def __iter__(self) -> Iterator[str]:
         return (file.stem for file in self.path.glob("*.csv"))

@@ -14,9 +14,7 @@ _PUBLISHED_FLOWS = ["U0-N3", "U1-N3", "U0-FP", "U1-FP"]
 def report(tables: Folder) -> Report:
     spaces = tables["distances"]
     spaces = spaces.assign(space=space_names(spaces)).sort_values(["skew", "cv"], kind="stable")
-    configs = (
-        tables["summary"].merge(spaces[["model", "distance", "space", "skew", "cv"]]).merge(tables["boxes"])
-    )
+    configs = tables["summary"].merge(spaces[["model", "distance", "space", "skew", "cv"]]).merge(tables["boxes"])
     return Report(list(_findings(configs)), list(_sections(tables, spaces, configs)))
 
 
@@ -36,24 +34,32 @@ def _findings(configs: pd.DataFrame) -> Iterator[str]:
         yield f"The deepest bubble is that of {deepest.index[0]}: it has the lowest mean{where}."
     if configs.space.nunique() > 1:
         spread = configs.groupby("algorithm")["mean"].agg(lambda means: means.max() - means.min())
-        yield f"The choice of space alone moves {spread.idxmax()} by {spread.max():.3f}, so compare numbers within one space."
+        yield (
+            f"The choice of space alone moves {spread.idxmax()} by "
+            f"{spread.max():.3f}, so compare numbers within one space."
+        )
     if "normalised_low" in configs:
         width, moved = (
             (configs.normalised_high - configs.normalised_low).max(),
             (configs["mean"] - configs.normalised_greedy).abs().max(),
         )
         yield (
-            f"Limits are {configs.limits[0]}: each mean is proven to be within {width:.3f} of its value under the true limits. "
+            f"Limits are {configs.limits[0]}: each mean is proven to be within "
+            f"{width:.3f} of its value under the true limits. "
             f"Greedy limits would move a mean by up to {moved:.3f}."
         )
     else:
-        yield "Limits are greedy, as in Lima (2019). The greedy minimum can be far too high; `limits: tight` corrects it."
+        yield (
+            "Limits are greedy, as in Lima (2019). The greedy minimum can be far too high; `limits: tight` corrects it."
+        )
 
 
 def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> Iterator[Section]:
     means = configs.assign(cell=with_interval(configs["mean"], configs.ci_low, configs.ci_high))
     means = means.pivot(index="space", columns="algorithm", values="cell")[configs.algorithm.unique()]
-    caption = f"Mean normalised surprise with 95% intervals, under {configs.limits[0]} limits, by rising skew (Table 8)."
+    caption = (
+        f"Mean normalised surprise with 95% intervals, under {configs.limits[0]} limits, by rising skew (Table 8)."
+    )
     yield Section(
         "Normalised surprise",
         "A space is a model, which makes items into vectors, and a distance between them.",
@@ -61,9 +67,7 @@ def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> It
             Table(
                 "means",
                 caption,
-                pd.concat([spaces.set_index("space")[["skew", "cv"]], means], axis=1).reset_index(
-                    names="space"
-                ),
+                pd.concat([spaces.set_index("space")[["skew", "cv"]], means], axis=1).reset_index(names="space"),
             ),
             Figure(
                 "boxes",
@@ -173,7 +177,9 @@ def _segments(tables: Folder, configs: pd.DataFrame) -> Section:
             if published.code.nunique() == len(_PUBLISHED_FLOWS)
             else flows[flows.config.isin(flows.config.unique()[:4])]
         )
-        caption = "Listed items, from their segment of the recommender's distances or scores to the evaluator's (Figure 18)."
+        caption = (
+            "Listed items, from their segment of the recommender's distances or scores to the evaluator's (Figure 18)."
+        )
         exhibits.insert(
             0,
             Figure(
@@ -183,7 +189,9 @@ def _segments(tables: Folder, configs: pd.DataFrame) -> Section:
             ),
         )
     text = (
-        "A distribution is cut at its mean and two deviations either side, into segments 0 to 3. The low-fidelity estimate "
-        "puts each listed item at the middle of its segment, and places their mean between the least and the greatest distance."
+        "A distribution is cut at its mean and two deviations either side, "
+        "into segments 0 to 3. The low-fidelity estimate "
+        "puts each listed item at the middle of its segment, and places their "
+        "mean between the least and the greatest distance."
     )
     return Section("Where the lists come from", text, exhibits)

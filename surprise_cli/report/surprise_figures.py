@@ -81,9 +81,7 @@ def interactions(means: pd.DataFrame) -> Any:
                     **look,
                 )
         ax.set_xticks(range(len(algorithms)), [name for name, _ in algorithms])
-        ax.set_title(
-            f"{contrast}\neach line: {' to '.join(_LEVELS[level] for level in rows.level.unique())}", y=1
-        )
+        ax.set_title(f"{contrast}\neach line: {' to '.join(_LEVELS[level] for level in rows.level.unique())}", y=1)
         ax.set(ylim=(0, 1), yticks=[0, 0.5, 1])
         ax.legend(loc="lower center", ncols=2, fontsize="small", columnspacing=1, borderpad=0)
     return figure
@@ -94,9 +92,7 @@ def flows(items: pd.DataFrame) -> Any:
     figure, axes = panels(len(groups), 4, 2.4, y="segment", gap=0.5)
     ease = (1 - np.cos(np.linspace(0, np.pi, 30))) / 2
     for ax, (title, rows) in zip(axes, groups, strict=True):
-        for source, target, share in zip(
-            rows.source, rows.target, rows["items"] / rows["items"].sum(), strict=True
-        ):
+        for source, target, share in zip(rows.source, rows.target, rows["items"] / rows["items"].sum(), strict=True):
             centre, half = source + (target - source) * ease, max(0.35 * share, 0.004)
             ax.fill_between(
                 np.linspace(0, 1, len(ease)),
@@ -121,9 +117,7 @@ def against(configs: pd.DataFrame, x: str, x_label: str, diagonal: bool = False)
     if diagonal:
         ax.fill_between([0, 1], [-0.1, 0.9], [0.1, 1.1], color="#eeeeee")
     for name, rows in configs.groupby("algorithm", sort=False):
-        ax.errorbar(
-            rows[x], rows["mean"], (rows.ci_high - rows["mean"]).fillna(0), linestyle="", **style[name]
-        )
+        ax.errorbar(rows[x], rows["mean"], (rows.ci_high - rows["mean"]).fillna(0), linestyle="", **style[name])
     ax.set_ylim(0, 1)
     legend(figure, {name: look | {"linestyle": ""} for name, look in style.items()})
     return figure

@@ -116,13 +116,11 @@ class Atlas:
             rated = self._small.get("raters", lambda: self.dataset.ratings.matrix(binary=True).T.tocsr())
             rated = rated if items is None else rated[items]
             both, raters = sparse.overlap_sums(rated, rated), np.diff(rated.indptr)
-            users = np.count_nonzero(self.dataset.ratings.known.lengths)
+            users = int(np.count_nonzero(self.dataset.ratings.known.lengths))
 
             def block(known: np.ndarray, columns: slice) -> np.ndarray:
                 counts = both(known, columns)
-                return (form(counts, raters[known, None], raters, users) if form else counts).astype(
-                    np.float32
-                )
+                return (form(counts, raters[known, None], raters, users) if form else counts).astype(np.float32)
 
             return sparse.engine(block, len(raters))
 
@@ -138,9 +136,7 @@ class Atlas:
         vectors = _in_working_form(model.for_geometry(vectors) if distance.geometric else vectors)
         lowest, highest = (np.ravel(_dense(extreme(axis=1))) for extreme in (vectors.min, vectors.max))
         largest = np.maximum(highest, -lowest)
-        remedy = " For ratings of 0 or below, use the model {name: ratings, binary: true}." * (
-            model.name == "ratings"
-        )
+        remedy = " For ratings of 0 or below, use the model {name: ratings, binary: true}." * (model.name == "ratings")
         faults = {
             f"holds a value beyond {LARGEST_VALUE:g}. Rescale the vectors.": largest > LARGEST_VALUE,
             f"has a negative value, which {distance.name} cannot take. Use euclidean or cosine.{remedy}": (

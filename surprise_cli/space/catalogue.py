@@ -17,9 +17,7 @@ def choose_catalogue(dataset: Dataset, needs: Iterable[Need]) -> tuple[Dataset, 
     """The dataset over its usable items, and a table of the rest: `item_id, reason, ratings`."""
     wanted = set(needs)
     if "vectors" in wanted and dataset.vectors is None:
-        raise DataError(
-            "Model 'vectors' needs a file of vectors: give --vectors (`vectors:` under `dataset`)."
-        )
+        raise DataError("Model 'vectors' needs a file of vectors: give --vectors (`vectors:` under `dataset`).")
     sources = [dataset.ratings.items]
     sources += [dataset.items.ids] if wanted - {"ratings", "vectors"} else []
     sources += [dataset.vectors.ids] if dataset.vectors is not None and "vectors" in wanted else []

@@ -16,9 +16,7 @@ def squared_gaps(vectors: np.ndarray, scale: np.ndarray, finish: Finish) -> Engi
     """|x - y|^2 between the rows of `vectors`, each times its `scale`, as |x|^2 + |y|^2 - 2 x.y."""
     lengths = np.einsum("ij,ij->i", vectors, vectors, dtype=float) * scale**2
     single = len(vectors) >= SINGLE_PRECISION_FROM and 1e-20 < lengths.max() < 1e30
-    scaled = np.multiply(
-        vectors, scale[:, None], out=np.empty(vectors.shape, np.float32 if single else float)
-    )
+    scaled = np.multiply(vectors, scale[:, None], out=np.empty(vectors.shape, np.float32 if single else float))
     lengths = lengths.astype(scaled.dtype)
 
     def refine(out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int) -> None:
@@ -86,9 +84,7 @@ def _redo_gaps(
 
 
 @regrouping_kernel
-def _redo_jensen_shannon(
-    out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int, p: np.ndarray
-) -> None:
+def _redo_jensen_shannon(out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int, p: np.ndarray) -> None:
     for a in range(len(out)):
         for c in range(out.shape[1] if lost[a] else 0):
             if out[a, c] == 0:

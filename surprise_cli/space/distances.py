@@ -31,15 +31,11 @@ class Distance(Component):
         """With `reverse`, an engine for dist(j, i)."""
 
         def block(known: np.ndarray, columns: slice) -> np.ndarray:
-            a, b = (
-                x if isinstance(x, np.ndarray) else x.toarray() for x in (vectors[columns], vectors[known])
-            )
+            a, b = (x if isinstance(x, np.ndarray) else x.toarray() for x in (vectors[columns], vectors[known]))
             found = np.asarray(self.between(b, a) if reverse else self.between(a, b), float)
             found = found if reverse else found.T
             if found.shape != (len(b), len(a)) or not (np.isfinite(found) & (found > -1e-6)).all():
-                raise DataError(
-                    f"Distance '{self.name}' must give a finite number, 0 or more, for every pair."
-                )
+                raise DataError(f"Distance '{self.name}' must give a finite number, 0 or more, for every pair.")
             apart = (found > 0) & (known[:, None] != np.arange(columns.start, columns.stop))
             return np.ascontiguousarray(np.where(apart, found, 0), np.float32)
 
@@ -70,9 +66,7 @@ def _squared_gaps(vectors: Matrix, scale: np.ndarray, finish: Finish) -> Engine:
         vectors.shape,
     )
     squares = scaled.power(2).sum(axis=1)
-    return sparse.engine(
-        finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale)
-    )
+    return sparse.engine(finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale))
 
 
 class Euclidean(Distance):
@@ -128,7 +122,8 @@ class KullbackLeibler(Distance):
             return dense.products(*(p.dense(), p.log_ratios().toarray())[order], *own)
         ratios, excess = p.log_ratios(), p.with_values(p.support.data - p.fills)
         start = (p.fill, ratios.sum(axis=1))[order]
-        sums = sparse.overlap_sums(*(excess, ratios)[order], start=(start[0], start[1]))
+        subject, reference = (excess, ratios)[order]
+        sums = sparse.overlap_sums(subject, reference, start=(start[0], start[1]))
         return sparse.engine(finished(sums, own[0], own[1], Finish.PLAIN), len(p.fill))
 
 
@@ -141,9 +136,7 @@ class JensenShannon(Distance):
 
     def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
         p = Smoothed.of(vectors)
-        return (
-            dense.jensen_shannon(p.dense()) if isinstance(vectors, np.ndarray) else sparse.jensen_shannon(p)
-        )
+        return dense.jensen_shannon(p.dense()) if isinstance(vectors, np.ndarray) else sparse.jensen_shannon(p)
 
 
 class Aitchison(Distance):

@@ -16,9 +16,7 @@ def log(x: float) -> float:
     return float(np.log(x))
 
 
-@overload(
-    log, jit_options={"error_model": "numpy", "fastmath": {"contract"}, "forceinline": True}, strict=False
-)
+@overload(log, jit_options={"error_model": "numpy", "fastmath": {"contract"}, "forceinline": True}, strict=False)
 def _in_kernels(x: Any) -> Any:
     return _single if x == types.float32 else _double
 
@@ -30,9 +28,7 @@ def _double(x: float) -> float:
     m = np.int64(bits - (exponent << 52)).view(np.float64)
     s = (m - 1) / (m + 1)
     z = s * s
-    series = 2 + z * (
-        2 / 3 + z * (2 / 5 + z * (2 / 7 + z * (2 / 9 + z * (2 / 11 + z * (2 / 13 + z * (2 / 15))))))
-    )
+    series = 2 + z * (2 / 3 + z * (2 / 5 + z * (2 / 7 + z * (2 / 9 + z * (2 / 11 + z * (2 / 13 + z * (2 / 15)))))))
     return np.int32(exponent) * _LN2 + s * series
 
 

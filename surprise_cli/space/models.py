@@ -82,9 +82,7 @@ class Doc2Vec(TextModel):
         with tempfile.TemporaryDirectory() as folder, serial_blas():
             # From a file, gensim trains without the GIL, so other stages run beside it.
             corpus = Path(folder, "corpus.txt")
-            lines = (
-                " ".join(text.words_and_stops(description)) + "\n" for description in self.texts(dataset)
-            )
+            lines = (" ".join(text.words_and_stops(description)) + "\n" for description in self.texts(dataset))
             corpus.write_text("".join(lines), encoding="utf-8")
             try:
                 model = doc2vec.Doc2Vec(
@@ -153,11 +151,7 @@ class OwnVectors(Model):
 
     def inputs(self, dataset: Dataset) -> str:
         matrix = self.vectors(dataset)
-        return (
-            digest(matrix)
-            if isinstance(matrix, np.ndarray)
-            else digest(matrix.indptr, matrix.indices, matrix.data)
-        )
+        return digest(matrix) if isinstance(matrix, np.ndarray) else digest(matrix.indptr, matrix.indices, matrix.data)
 
     def vectors(self, dataset: Dataset) -> Matrix:
         assert dataset.vectors is not None, "choosing the catalogue has checked this"
@@ -203,6 +197,4 @@ class Sentence(TextModel):
         return encoder.encode(list(distinct), show_progress_bar=False)[rows]
 
 
-MODELS: Family[Model] = Family(
-    "model", Model, Terms, Doc2Vec, RatingColumns, Svd, OwnVectors, TopicFlags, Sentence
-)
+MODELS: Family[Model] = Family("model", Model, Terms, Doc2Vec, RatingColumns, Svd, OwnVectors, TopicFlags, Sentence)

@@ -26,9 +26,7 @@ class Pairs(NamedTuple):
 class Space:
     """dist(i, j) is always how surprising item i is to someone who knows item j."""
 
-    def __init__(
-        self, size: int, symmetric: bool, label: str = "", key: str = "", store: Store | None = None
-    ) -> None:
+    def __init__(self, size: int, symmetric: bool, label: str = "", key: str = "", store: Store | None = None) -> None:
         self.size, self.symmetric, self.label, self.key = size, symmetric, label, key
         self._store, self._derived = store or Store(), Memo(4)
 
@@ -64,9 +62,7 @@ class Space:
 
 
 class MatrixSpace(Space):
-    def __init__(
-        self, matrix: np.ndarray, symmetric: bool, label: str = "", key: str = "", store: Store | None = None
-    ):
+    def __init__(self, matrix: np.ndarray, symmetric: bool, label: str = "", key: str = "", store: Store | None = None):
         """`matrix[j, i]` is dist(i, j): what one known item does to the catalogue lies together."""
         super().__init__(len(matrix), symmetric, label, key, store)
         self.matrix = np.ascontiguousarray(matrix, np.float32)
@@ -123,9 +119,7 @@ class StreamedSpace(Space):
     def pairs(self, items: np.ndarray, known: np.ndarray) -> Pairs:
         involved, places = np.unique(np.concatenate([items, known]), return_inverse=True)
         subjects, columns = np.unique(places[: len(items)], return_inverse=True)
-        part = StreamedSpace(
-            lambda _, reverse: self._factory(involved, reverse), len(involved), self.symmetric
-        )
+        part = StreamedSpace(lambda _, reverse: self._factory(involved, reverse), len(involved), self.symmetric)
         table = np.ascontiguousarray(part.rows(subjects, reverse=True).T)
         return Pairs(table, columns.astype(np.int32), places[len(items) :].astype(np.int32))
 
@@ -153,9 +147,7 @@ _STRIPE = 1024  # Columns at a time: many users then share rows that are still i
 
 
 @kernel
-def _absorb(
-    surprise: np.ndarray, table: np.ndarray, starts: np.ndarray, rows: np.ndarray, offset: int
-) -> None:
+def _absorb(surprise: np.ndarray, table: np.ndarray, starts: np.ndarray, rows: np.ndarray, offset: int) -> None:
     """On the floats' bits as integers, which order the same way and vectorise."""
     width = table.shape[1]
     stripe = width if len(rows) <= len(surprise) else _STRIPE

@@ -62,9 +62,7 @@ def _describe(space: Space) -> Arrays:
 
 
 @regrouping_kernel
-def _accumulate(
-    tile: np.ndarray, diagonal: np.ndarray, centre: float, sums: np.ndarray, extremes: np.ndarray
-) -> None:
+def _accumulate(tile: np.ndarray, diagonal: np.ndarray, centre: float, sums: np.ndarray, extremes: np.ndarray) -> None:
     first, second, third, least, most = 0.0, 0.0, 0.0, extremes[0], extremes[1]
     for a in range(len(tile)):
         row, bits, own = tile[a], tile[a].view(np.int32), diagonal[a]

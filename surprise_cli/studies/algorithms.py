@@ -46,9 +46,7 @@ class Reranked(Recommender, CuriositySettings):
 
     def recommend(self, training: Training, request: Request) -> Lists:
         base, read = self.base.resolved(training.geometry) if training.geometry else (self.base, None)
-        lists = base.recommend(
-            replace(training, geometry=read), replace(request, top_n=max(self.pool, request.top_n))
-        )
+        lists = base.recommend(replace(training, geometry=read), replace(request, top_n=max(self.pool, request.top_n)))
         if self.by == "surprise":
             known = training.ratings.known.take(lists.users)
             return by_surprise(lists, training.space, known, self.weight, self.pool).top(request.top_n)

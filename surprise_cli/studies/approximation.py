@@ -53,9 +53,7 @@ class ApproximationStudy(Study):
 
     def evaluate(self, lab: Lab, design: Design) -> Tables:
         sizes = [lab.atlas.size if size == "all" else min(size, lab.atlas.size) for size in self.sizes]
-        users = design.sample(
-            lab.ratings, lab.ratings.known.lengths > (max(sizes) if self.pool == "latest" else 0)
-        )
+        users = design.sample(lab.ratings, lab.ratings.known.lengths > (max(sizes) if self.pool == "latest" else 0))
         if not len(users):
             raise DataError(f"No user has more than {max(sizes)} ratings. Lower `sizes`.")
         pools = {size: self._pools(lab, users, size) for size in sizes}
@@ -72,9 +70,7 @@ class ApproximationStudy(Study):
             return named.join(cases[["pool"]]).join(cases.drop(columns="pool")).assign(limits=lab.limits.name)
 
         done = dict(zip(design.by_space(), lab.each(in_space, design.by_space(), "evaluate"), strict=True))
-        cases = pd.concat(
-            [done[geometry] for geometry in dict.fromkeys(cell.geometry for cell in design.cells())]
-        )
+        cases = pd.concat([done[geometry] for geometry in dict.fromkeys(cell.geometry for cell in design.cells())])
         if not len(cases):
             raise DataError("Every pool is smaller than the shortest of `lengths`.")
         tables = {"cases": cases, "summary": _summary(cases)}
@@ -101,16 +97,13 @@ def _cases(
 
     def solve(row: slice) -> np.ndarray:
         pool, surprise = np.sort(pools[row.start]), catalogue_surprise(space, known.take(row))[0]
+        part = space
         if len(pool) <= _OWN_MATRIX_UP_TO:
             part, surprise = MatrixSpace(space.among(pool), space.symmetric), surprise[pool]
         else:
-            part, surprise = space, np.where(np.isin(np.arange(space.size), pool), surprise, CLOSED)
+            surprise = np.where(np.isin(np.arange(space.size), pool), surprise, CLOSED)
         fitting = lengths[lengths <= len(pool)]
-        found = (
-            limits.find(part, np.tile(surprise, (len(fitting), 1)), fitting)
-            if len(fitting)
-            else np.empty((6, 0))
-        )
+        found = limits.find(part, np.tile(surprise, (len(fitting), 1)), fitting) if len(fitting) else np.empty((6, 0))
         return np.vstack([np.full(len(fitting), row.start), fitting, *found])
 
     rows, fitted, *sides = np.hstack(parallel_map(solve, blocks(len(known), 1)))
@@ -144,13 +137,11 @@ def _summary(cases: pd.DataFrame) -> pd.DataFrame:
 
 
 def _effects(cases: pd.DataFrame) -> pd.DataFrame:
-    """Table 7: R squared of each difference on the factors and all their interactions, which is that of the cell means."""
+    """Table 7: R squared on the factors and all their interactions, which is that of the cell means."""
     rows = []
     for factors in _FACTORS:
         errors = cases[["d_min", "d_max"]]
         fitted = cases.groupby(factors.split())[["d_min", "d_max"]].transform("mean")
         explained = 1 - ((errors.to_numpy() - fitted) ** 2).sum() / ((errors - errors.mean()) ** 2).sum()
-        rows.append(
-            {"factors": " * ".join(factors.split()), "r2_d_min": explained.d_min, "r2_d_max": explained.d_max}
-        )
+        rows.append({"factors": " * ".join(factors.split()), "r2_d_min": explained.d_min, "r2_d_max": explained.d_max})
     return pd.DataFrame(rows)

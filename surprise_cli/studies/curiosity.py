@@ -48,27 +48,21 @@ class CuriosityStudy(Study, CuriositySettings):
     pool: int = Field(POOL, ge=1, le=10_000)
     cutoffs: Annotated[tuple[Count, ...], Field(min_length=1)] = (5, 10, 20, 30, 40, 50)
     probes: int = Field(10, ge=1)
-    probe_from: float | None = Field(
-        None, description="The least rating of a probe; by default 80% of the highest."
-    )
+    probe_from: float | None = Field(None, description="The least rating of a probe; by default 80% of the highest.")
     sweep: tuple[Annotated[float, Field(ge=0, le=1)], ...] = WEIGHTS
 
     def split(self, design: Design) -> Split:
         return design.split or RandomSplit()
 
     def _model(self, lab: Lab) -> CuriosityModel:
-        return lab.memo.get(
-            "curiosity", lambda: CuriosityModel.of(lab.atlas.dataset, self, lab.seed, lab.atlas.store)
-        )
+        return lab.memo.get("curiosity", lambda: CuriosityModel.of(lab.atlas.dataset, self, lab.seed, lab.atlas.store))
 
     def _probes(self, lab: Lab) -> Ragged:
         """Up to so many highly rated held-out items for each user, drawn at random."""
         assert lab.held_out
         held = lab.held_out.ratings
         highest = held.values.max()
-        liked = held.keep(
-            held.values >= (highest - abs(highest) / 5 if self.probe_from is None else self.probe_from)
-        )
+        liked = held.keep(held.values >= (highest - abs(highest) / 5 if self.probe_from is None else self.probe_from))
         return liked.known.keep(liked.known.ranks(draws(liked.hashes, lab.seed, "probes")) < self.probes)
 
     def _rankings(self, lab: Lab, design: Design, cell: Cell) -> _Rankings:
@@ -105,9 +99,7 @@ class CuriosityStudy(Study, CuriositySettings):
                 ("", base),
                 ("+cur", by_gaps(base, model.gaps(base), self.weight, self.pool)),
             ):
-                tables[f"lists/{cell.name}{name}"] = lists.top(design.top_n).frame(
-                    lab.ratings.users, lab.ratings.items
-                )
+                tables[f"lists/{cell.name}{name}"] = lists.top(design.top_n).frame(lab.ratings.users, lab.ratings.items)
         return tables
 
     def evaluate(self, lab: Lab, design: Design) -> Tables:
@@ -125,11 +117,7 @@ class CuriosityStudy(Study, CuriositySettings):
             for variant, mark, scored in zip(
                 ("base", "curiosity"), ("", "+cur"), score_lists(lab, cell.geometry, pair), strict=True
             ):
-                own = {
-                    name: values[name, k][variant]
-                    for name, k in values
-                    if k in (0, design.top_n) and name != "ius"
-                }
+                own = {name: values[name, k][variant] for name, k in values if k in (0, design.top_n) and name != "ius"}
                 frame = tables[f"users/{cell.name}{mark}"] = scored.frame.join(
                     pd.DataFrame(own, index=ranked.candidates.users)
                 )
@@ -139,9 +127,7 @@ class CuriosityStudy(Study, CuriositySettings):
                     "algorithm": cell.algorithm.label + mark,
                 }
                 rows["summary"].append(labels | scored.summary() | frame[list(own)].mean().to_dict())
-            rows["tradeoff"] += [
-                named | row for row in self._tradeoff(lab, cell, ranked.candidates, design.top_n)
-            ]
+            rows["tradeoff"] += [named | row for row in self._tradeoff(lab, cell, ranked.candidates, design.top_n)]
         tables |= {name: pd.DataFrame(found) for name, found in rows.items() if found}
         return tables | {"curves": model.frame(lab.ratings.users)} | _described(lab.ratings, model)
 
@@ -152,9 +138,7 @@ class CuriosityStudy(Study, CuriositySettings):
         assert lab.held_out
         users, held = ranked.candidates.users, lab.held_out.ratings
         relevant, probes, values = held.known.take(users), self._probes(lab).take(users), {}
-        probed, ordered = (
-            self._variants(lab, lists, _EVERY) for lists in (ranked.with_probes, ranked.held_out)
-        )
+        probed, ordered = (self._variants(lab, lists, _EVERY) for lists in (ranked.with_probes, ranked.held_out))
         for variant, lists in variants.items():
             listed, injected, tested = lists.items, probed[variant].items, ordered[variant].items
             hits, probe_hits, heights = (
@@ -169,9 +153,7 @@ class CuriosityStudy(Study, CuriositySettings):
                 values["ius", k, variant] = np.array([measures.inter_user_similarity(listed, k)])
             ratings = held.matrix()[users[tested.owners], tested.values]
             values["tau", 0, variant] = measures.kendall_tau(tested.starts, -tested.places, ratings)
-        return {
-            (name, k): {variant: values[name, k, variant] for variant in variants} for name, k, _ in values
-        }
+        return {(name, k): {variant: values[name, k, variant] for variant in variants} for name, k, _ in values}
 
     def _tradeoff(self, lab: Lab, cell: Cell, base: Lists, top_n: int) -> list[dict[str, Any]]:
         if not self.sweep:
@@ -228,16 +210,10 @@ def _described(ratings: Ratings, model: CuriosityModel) -> Tables:
         histograms.append(pd.DataFrame({"kind": kind, "from": edges[:-1], "to": edges[1:], "count": counts}))
     curves = model.frame(ratings.users)
     fitted = curves[curves.flag == ""].sort_values("prime", kind="stable")
-    examples = (
-        fitted.iloc[np.unique((np.linspace(0.1, 0.9, 5) * len(fitted)).astype(int))]
-        if len(fitted)
-        else fitted
-    )
+    examples = fitted.iloc[np.unique((np.linspace(0.1, 0.9, 5) * len(fitted)).astype(int))] if len(fitted) else fitted
     bins = pd.DataFrame(model.histograms[examples.index], index=examples.index).add_prefix("bin_")
     counted = {"items_with_fewer_than_two_topics": int((~paired).sum())}
-    counted |= {
-        f"users_with_{flag.replace(' ', '_')}": n for flag, n in curves.flag.value_counts().items() if flag
-    }
+    counted |= {f"users_with_{flag.replace(' ', '_')}": n for flag, n in curves.flag.value_counts().items() if flag}
     return {
         "stimuli": pd.concat(histograms),
         "example_curves": examples.join(bins),

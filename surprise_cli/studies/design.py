@@ -74,9 +74,7 @@ class Design(Settings):
     distance: Annotated[tuple[Distance, ...], Several(DISTANCES)] = (Cosine(),)
     algorithm: Annotated[tuple[Recommender, ...], Several(ALGORITHMS)] = (PureSvd(),)
     users: Literal["all", "auto"] | Count = "all"
-    candidates: Literal["all"] | Count | None = Field(
-        None, description="By default 1000, or all with a split."
-    )
+    candidates: Literal["all"] | Count | None = Field(None, description="By default 1000, or all with a split.")
     top_n: int = Field(10, ge=1, le=MAX_LIST_LENGTH)
     limits: Annotated[Limits, LIMITS] = Tight()
     metrics: Annotated[tuple[Metric, ...], Several(METRICS)] = ()
@@ -114,9 +112,7 @@ class Design(Settings):
     def geometries(self) -> list[Geometry]:
         """Every space that is measured in, or that an algorithm reads."""
         read = (cell.algorithm.resolved(cell.geometry)[1] for cell in self.cells())
-        return sorted(
-            dict.fromkeys([*self.by_space(), *filter(None, read)]), key=lambda each: each.model.slow
-        )
+        return sorted(dict.fromkeys([*self.by_space(), *filter(None, read)]), key=lambda each: each.model.slow)
 
     def needs(self) -> set[Need]:
         return {need for geometry in self.geometries() for need in geometry.model.needs}

@@ -68,9 +68,7 @@ def timeline(
         scored += [frame.assign(number=number)] * bool(len(frame))
     _require_periods([int(frame.number.iloc[0]) for frame in scored], name)
     users = pd.concat(scored).reset_index(names="user")
-    scores, random = (
-        users.pivot(index="user", columns="number", values=v) for v in ("normalised_surprise", "random")
-    )
+    scores, random = (users.pivot(index="user", columns="number", values=v) for v in ("normalised_surprise", "random"))
     rows = []
     for place, (number, group) in enumerate(users.groupby("number")):
         own, step = (
@@ -92,9 +90,7 @@ def timeline(
     users.insert(0, "period", users.pop("number").map({number: name(number) for number in scores.columns}))
     users.insert(0, "user_id", history.users.column(users.pop("user").to_numpy()))
     verdict = Verdict.of(scores, random, name(scores.columns[0]), name(scores.columns[-1]))
-    return Timeline(
-        pd.DataFrame(rows), users.assign(limits=lab.limits.name), _changes(users), verdict, left_out
-    )
+    return Timeline(pd.DataFrame(rows), users.assign(limits=lab.limits.name), _changes(users), verdict, left_out)
 
 
 def _require_periods(numbers: Sequence[int], name: Callable[[int], str]) -> None:
@@ -140,15 +136,11 @@ def _in_period(
     return counts, frame[frame.normalised_surprise.notna()].groupby(level=0).mean()
 
 
-def _scores(
-    lab: Lab, geometry: Geometry, lists: Lists, known: Ragged, availability: Availability
-) -> pd.DataFrame:
+def _scores(lab: Lab, geometry: Geometry, lists: Lists, known: Ragged, availability: Availability) -> pd.DataFrame:
     request = Request(lists.users, int(lists.items.lengths.max()), None, availability, known)
     random = Random().recommend(Training(lab.atlas, None, lab.seed), request).top(lists.items.lengths)
     rows = np.arange(len(lists))
-    own, yardstick = lab.measure(
-        geometry, [replace(each, users=rows) for each in (lists, random)], known, availability
-    )
+    own, yardstick = lab.measure(geometry, [replace(each, users=rows) for each in (lists, random)], known, availability)
     columns = {name: own[name] for name in own if name.startswith(("surprise", "normalised"))}
     catalogue = np.searchsorted(np.sort(availability.arrivals), availability.times, side="right")
     extra = {"random": yardstick["normalised_surprise"], "history": known.lengths, "catalogue": catalogue}
@@ -163,8 +155,6 @@ def _changes(users: pd.DataFrame) -> pd.DataFrame:
         last=("normalised_surprise", "last"),
     )
     ends = (
-        ends[ends.first_period != ends.last_period]
-        .assign(change=ends["last"] - ends["first"])
-        .dropna(subset="first")
+        ends[ends.first_period != ends.last_period].assign(change=ends["last"] - ends["first"]).dropna(subset="first")
     )
     return ends.sort_values("change", kind="stable").reset_index()

@@ -124,9 +124,7 @@ def contrasts(scores: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, pd.DataFra
         )
         cells = values.mean(axis=0) if group.weighs_distances else values.mean(axis=0).T
         levels, signs = (
-            (group.models, np.array([1, -1]))
-            if group.weighs_distances
-            else (group.distances, np.array([-1, 1]))
+            (group.models, np.array([1, -1])) if group.weighs_distances else (group.distances, np.array([-1, 1]))
         )
         for name, weights in group.contrasts.items():
             w = np.array(weights)

@@ -19,9 +19,7 @@ def segments(values: np.ndarray, mean: float, sd: float) -> np.ndarray:
     return np.searchsorted([mean - 2 * sd, mean, mean + 2 * sd], values, side="right")
 
 
-def source_segments(
-    atlas: Atlas, algorithm: Recommender, read: Geometry | None, lists: Lists
-) -> np.ndarray | None:
+def source_segments(atlas: Atlas, algorithm: Recommender, read: Geometry | None, lists: Lists) -> np.ndarray | None:
     """Among kNN's distances, or PureSVD's scores; None for any other algorithm."""
     if isinstance(algorithm, Knn) and read:
         space = atlas.space(read)
@@ -39,9 +37,7 @@ def source_segments(
 
 
 def low_fidelity(target: np.ndarray, spread: Distribution) -> float:
-    """Each item counts as the midpoint of its segment; the mean is placed between the least and the greatest distance."""
+    """The mean midpoint of the items' segments, placed between the least and the greatest distance."""
     inner = np.clip(spread.mean + spread.sd * np.array([-2, 0, 2]), spread.least, spread.most)
     edges = np.concatenate([[spread.least], inner, [spread.most]])
-    return (((edges[:-1] + edges[1:]) / 2)[target].mean() - spread.least) / (
-        (spread.most - spread.least) or np.nan
-    )
+    return (((edges[:-1] + edges[1:]) / 2)[target].mean() - spread.least) / ((spread.most - spread.least) or np.nan)

@@ -55,18 +55,14 @@ class Lab:
         """Work through configs."""
         return parallel_map(function, items, label, self.executor.width(self.atlas))
 
-    def lists(
-        self, algorithm: Recommender, measured: Geometry, request: Request
-    ) -> tuple[Lists, Counter[str]]:
+    def lists(self, algorithm: Recommender, measured: Geometry, request: Request) -> tuple[Lists, Counter[str]]:
         """The algorithm's lists, and counts of whatever a file of lists left out."""
         algorithm, read = algorithm.resolved(measured)
         asked = digest(request.users, request.top_n, request.candidates)
 
         def build() -> Arrays:
             size = users_at_once(self.atlas) if self.executor.remote else len(request.users)
-            tasks = [
-                (algorithm, read, self.seed, request.take(rows)) for rows in blocks(len(request.users), size)
-            ]
+            tasks = [(algorithm, read, self.seed, request.take(rows)) for rows in blocks(len(request.users), size)]
             made = Lists.joined(self.executor.map(_recommend, self.atlas, tasks))
             return {
                 "users": made.users,
@@ -78,13 +74,9 @@ class Lab:
         def make() -> tuple[Lists, Counter[str]]:
             if isinstance(algorithm, ExternalLists):
                 return algorithm.read(self.ratings, request)
-            key = digest(
-                algorithm.key, read and self.atlas.key(read), self.atlas.dataset.key, self.seed, asked
-            )
+            key = digest(algorithm.key, read and self.atlas.key(read), self.atlas.dataset.key, self.seed, asked)
             arrays = self.store.arrays("lists", algorithm.name, key, build)
-            return Lists(
-                arrays["users"], Ragged(arrays["starts"], arrays["items"]), arrays["scores"]
-            ), Counter()
+            return Lists(arrays["users"], Ragged(arrays["starts"], arrays["items"]), arrays["scores"]), Counter()
 
         return self.memo.get((algorithm, read, asked), make)
 
@@ -100,9 +92,7 @@ class Lab:
         users = np.unique(np.concatenate([each.users for each in lists]))
 
         def task(rows: np.ndarray) -> tuple[Any, ...]:
-            parts = [
-                each.take(np.arange(*np.searchsorted(each.users, [rows[0], rows[-1] + 1]))) for each in lists
-            ]
+            parts = [each.take(np.arange(*np.searchsorted(each.users, [rows[0], rows[-1] + 1]))) for each in lists]
             local = [replace(part, users=np.searchsorted(rows, part.users)) for part in parts]
             return geometry, history.take(rows), local, self.limits, availability and availability.take(rows)
 
@@ -128,14 +118,11 @@ class Lab:
         )
         arrays = self.store.arrays("scores", geometry.label, key, build)
         return [
-            {name.split()[1]: arrays[name] for name in arrays if name.startswith(f"{n} ")}
-            for n in range(len(lists))
+            {name.split()[1]: arrays[name] for name in arrays if name.startswith(f"{n} ")} for n in range(len(lists))
         ]
 
 
-def _recommend(
-    atlas: Atlas, algorithm: Recommender, read: Geometry | None, seed: int, request: Request
-) -> Lists:
+def _recommend(atlas: Atlas, algorithm: Recommender, read: Geometry | None, seed: int, request: Request) -> Lists:
     return algorithm.recommend(Training(atlas, read, seed), request)
 
 

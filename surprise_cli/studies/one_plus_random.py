@@ -66,9 +66,7 @@ class OnePlusRandomStudy(Study):
     def evaluate(self, lab: Lab, design: Design) -> Tables:
         fitted, whole, tests, request = self._setting(lab, design)
         tables, rows = {}, []
-        for (
-            cell
-        ) in design.cells():  # One at a time, and nothing cached but models and matrices: both are timed.
+        for cell in design.cells():  # One at a time, and nothing cached but models and matrices: both are timed.
             space, (algorithm, read) = (
                 fitted.atlas.space(cell.geometry),
                 cell.algorithm.resolved(cell.geometry),
@@ -83,9 +81,7 @@ class OnePlusRandomStudy(Study):
             raw = one.items.means(contact(space, whole.known.take(one.users), one.items).least)
             middle = time.perf_counter()
             fresh = replace(fitted, store=Store(), memo=Memo(1))
-            scored = score_lists(
-                fresh, cell.geometry, [fresh.lists(cell.algorithm, cell.geometry, request)[0]]
-            )[0]
+            scored = score_lists(fresh, cell.geometry, [fresh.lists(cell.algorithm, cell.geometry, request)[0]])[0]
             seconds = {
                 "seconds_one_plus_random": middle - start,
                 "seconds_proposed": time.perf_counter() - middle,
@@ -95,17 +91,11 @@ class OnePlusRandomStudy(Study):
             rows.append(self._row(cell, scored.summary(), frame, hits) | seconds)
         return tables | {"summary": pd.DataFrame(rows)}
 
-    def _row(
-        self, cell: Cell, summary: dict[str, Any], users: pd.DataFrame, hits: np.ndarray
-    ) -> dict[str, Any]:
+    def _row(self, cell: Cell, summary: dict[str, Any], users: pd.DataFrame, hits: np.ndarray) -> dict[str, Any]:
         row = (
-            cell.labels()
-            | summary
-            | {"fit_on": self.fit_on, "test_items": len(hits), "recall_all_tests": hits.mean()}
+            cell.labels() | summary | {"fit_on": self.fit_on, "test_items": len(hits), "recall_all_tests": hits.mean()}
         )
-        row |= {
-            name: float(np.clip(value, 0, 1)) for name, value in estimate(users.hit).columns("recall").items()
-        }
+        row |= {name: float(np.clip(value, 0, 1)) for name, value in estimate(users.hit).columns("recall").items()}
         row |= estimate(users.item_surprise).columns("item_surprise")
         return row | estimate(users.surprise / users.list_length).columns("surprise_per_item")
 

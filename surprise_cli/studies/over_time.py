@@ -38,9 +38,7 @@ def _refit(atlas: Atlas, cell: Cell, seed: int, ratings: Ratings, request: Reque
     dataset = replace(atlas.dataset, ratings=ratings).over(ratings.items.subset(present))
     algorithm, read = cell.algorithm.resolved(cell.geometry)
     lists = algorithm.recommend(Training(Atlas(dataset, memory=atlas.memory), read, seed), request)
-    lists = replace(
-        lists.translated(items=np.flatnonzero(present).astype(np.int32)), times=np.full(len(lists), time)
-    )
+    lists = replace(lists.translated(items=np.flatnonzero(present).astype(np.int32)), times=np.full(len(lists), time))
     return lists.where(lists.items.lengths > 0)
 
 
@@ -61,9 +59,7 @@ class _OverTime(Study):
         return str(number)
 
     def _course(self, lab: Lab, design: Design, cell: Cell) -> _Course:
-        return lab.memo.get(
-            ("course", cell.algorithm.resolved(cell.geometry)), lambda: self._run(lab, design, cell)
-        )
+        return lab.memo.get(("course", cell.algorithm.resolved(cell.geometry)), lambda: self._run(lab, design, cell))
 
     def recommend(self, lab: Lab, design: Design) -> Tables:
         courses = lab.each(partial(self._course, lab, design), design.cells(), "recommend")
@@ -82,15 +78,11 @@ class _OverTime(Study):
             )
             last = found.periods.iloc[-1].rename({"normalised_surprise": "mean"})
             summary.append(
-                cell.labels()
-                | last[["users", "mean", "ci_low", "ci_high", "limits"]].to_dict()
-                | found.verdict.row()
+                cell.labels() | last[["users", "mean", "ci_low", "ci_high", "limits"]].to_dict() | found.verdict.row()
             )
             periods += [named | row for row in found.periods.to_dict("records")]
             falls += [named | row for row in found.changes.head(10).to_dict("records")]
-            counts += [
-                {"config": cell.name, "what": what, "count": count} for what, count in found.left_out.items()
-            ]
+            counts += [{"config": cell.name, "what": what, "count": count} for what, count in found.left_out.items()]
             tables[f"users/{cell.name}"] = found.users
         rows = {"summary": summary, "periods": periods, "falls": falls, "counts": counts}
         return tables | {name: pd.DataFrame(found) for name, found in rows.items() if found}
@@ -128,7 +120,8 @@ class ReplayStudy(_OverTime):
                 tasks[number] = (cell, lab.seed, past, design.request(users), start)
         if len(tasks) < 2:
             raise DataError(
-                f"The ratings give {len(tasks)} cut-off by {self.period} at which a user has {self.min_history} ratings, "
+                f"The ratings give {len(tasks)} cut-off by {self.period} at "
+                f"which a user has {self.min_history} ratings, "
                 "and a replay needs two. Choose a shorter `period`."
             )
         made = lab.executor.map(_refit, lab.atlas, tasks.values())
@@ -165,22 +158,16 @@ class FeedbackStudy(_OverTime):
         past_order[chronological(real, lab.seed)] = real.known.places - real.known.lengths[user]
         times = np.where(arrivals[item] == 1, past_order, arrivals[item] - 0.5)
         history = Ratings.of(real.users, real.items, user[kept], item[kept], real.values[kept], times[kept])
-        request = design.request(
-            design.sample(real, history.keep(np.asarray(history.times) < 1).known.lengths > 0)
-        )
+        request = design.request(design.sample(real, history.keep(np.asarray(history.times) < 1).known.lengths > 0))
         if not len(request.users):
             raise DataError("No user has a rating once the new items are kept back. Lower `new_items`.")
         means, made = real.known.means(real.values), []
         for number in range(1, self.rounds + 1):
             past = history.keep(np.asarray(history.times) < number)
-            lists = lab.executor.map(
-                _refit, lab.atlas, [(cell, lab.seed + number, past, request, float(number))]
-            )[0]
+            lists = lab.executor.map(_refit, lab.atlas, [(cell, lab.seed + number, past, request, float(number))])[0]
             user, item = lists.users[lists.items.owners], lists.items.values
             taken = (
-                scramble(
-                    draws(real.users.hashes, lab.seed, f"uptake {number}")[user] ^ real.items.hashes[item]
-                )
+                scramble(draws(real.users.hashes, lab.seed, f"uptake {number}")[user] ^ real.items.hashes[item])
                 / 2.0**64
                 < self.uptake
             )

@@ -44,10 +44,6 @@ def prepare(
         dataset = replace(dataset, ratings=ratings)
         if "ratings" in needs:  # Either step can take an item's last rating.
             dataset, unrated = choose_catalogue(dataset, {"ratings"})
-            rejected = pd.concat(
-                [rejected, unrated.assign(reason="no rating left to train on")], ignore_index=True
-            )
-    held_out = (
-        HeldOut.of(held, dataset.catalogue, split.relevant_from) if split and held is not None else None
-    )
+            rejected = pd.concat([rejected, unrated.assign(reason="no rating left to train on")], ignore_index=True)
+    held_out = HeldOut.of(held, dataset.catalogue, split.relevant_from) if split and held is not None else None
     return Prepared(dataset, held_out, rejected, +left_out)

@@ -37,9 +37,7 @@ class Scored:
         if self.lists.times is not None:
             columns["timestamp"] = self.lists.times
         columns |= {name: values for name, values in self.measured.items() if not name.startswith("item_")}
-        columns |= {"limits": self.lab.limits.name} | {
-            name: v for name, v in self.metrics.items() if np.ndim(v)
-        }
+        columns |= {"limits": self.lab.limits.name} | {name: v for name, v in self.metrics.items() if np.ndim(v)}
         frame = pd.DataFrame(columns, index=self.lists.users)
         return frame[frame.normalised_surprise.notna()]
 
@@ -53,9 +51,7 @@ class Scored:
         del row["p"]
         row |= {"sd": self.by_user().std(), "limits": self.lab.limits.name}
         row |= {name: self.by_user(name).mean() for name in _MEANS if name in self.frame}
-        return row | {
-            name: self.by_user(name).mean() if np.ndim(v) else v for name, v in self.metrics.items()
-        }
+        return row | {name: self.by_user(name).mean() if np.ndim(v) else v for name, v in self.metrics.items()}
 
     def counts(self) -> Counter[str]:
         listed = self.lists.items
@@ -106,18 +102,14 @@ def score_lists(
     for each, measured in zip(lists, lab.measure(geometry, lists), strict=True):
         if np.isnan(measured["normalised_surprise"]).all():
             raise DataError("Every listed user already knows the whole catalogue, so no list can surprise.")
-        scored.append(
-            Scored(lab, geometry, each, measured, metric_values(lab, geometry, each, metrics, primitive))
-        )
+        scored.append(Scored(lab, geometry, each, measured, metric_values(lab, geometry, each, metrics, primitive)))
     return scored
 
 
 def metric_values(
     lab: Lab, geometry: Geometry, lists: Lists, metrics: Sequence[Metric], primitive: Lists | None
 ) -> dict[str, np.ndarray | float]:
-    case = Case(
-        lab.atlas, geometry, lists, lab.held_out, None if primitive is None else _beside(primitive, lists)
-    )
+    case = Case(lab.atlas, geometry, lists, lab.held_out, None if primitive is None else _beside(primitive, lists))
     return {metric.column: metric.evaluate(case) for metric in metrics}
 
 
@@ -125,7 +117,5 @@ def _beside(primitive: Lists, lists: Lists) -> Ragged:
     """The primitive model's list for each of the lists, cut to the same length."""
     rows = np.minimum(np.searchsorted(primitive.users, lists.users), len(primitive) - 1)
     if (missing := primitive.users[rows] != lists.users).any():
-        raise DataError(
-            f"The primitive model has no list for {len(np.unique(lists.users[missing])):,} of the users."
-        )
+        raise DataError(f"The primitive model has no list for {len(np.unique(lists.users[missing])):,} of the users.")
     return primitive.take(rows).top(lists.items.lengths).items

@@ -55,9 +55,7 @@ def chronological(ratings: Ratings, seed: int, users: np.ndarray | None = None) 
     """Entries that put each user's ratings in order of time; equal or missing times in a seeded order."""
     entries = np.arange(len(ratings)) if users is None else ratings.known.entries(users)
     times = np.zeros(len(entries)) if ratings.first_times is None else ratings.first_times[entries]
-    return entries[
-        np.lexsort((draws(ratings.hashes[entries], seed, "split"), times, ratings.known.owners[entries]))
-    ]
+    return entries[np.lexsort((draws(ratings.hashes[entries], seed, "split"), times, ratings.known.owners[entries]))]
 
 
 class FileSplit(Split, Dialect):
@@ -76,9 +74,7 @@ def matched(held: Ratings, ratings: Ratings) -> Ratings:
     """Held-out ratings by the users' positions in `ratings`."""
     held = held.among(ratings.users)
     if not len(held.over(ratings.items)):
-        raise DataError(
-            "No held-out rating has both a known user and an item of the catalogue. Do the ids match?"
-        )
+        raise DataError("No held-out rating has both a known user and an item of the catalogue. Do the ids match?")
     return held
 
 

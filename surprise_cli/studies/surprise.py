@@ -70,15 +70,11 @@ class SurpriseStudy(Study):
             }
 
         done = {
-            cell: o
-            for part in lab.each(in_space, design.by_space().values(), "evaluate")
-            for cell, o in part.items()
+            cell: o for part in lab.each(in_space, design.by_space().values(), "evaluate") for cell, o in part.items()
         }
         outcomes = {cell: done[cell] for cell in design.cells()}
         tables = {f"users/{cell.name}": outcome.scored.frame for cell, outcome in outcomes.items()}
-        tables |= _summaries(outcomes) | _distributions(
-            {cell.geometry: o.spread for cell, o in outcomes.items()}
-        )
+        tables |= _summaries(outcomes) | _distributions({cell.geometry: o.spread for cell, o in outcomes.items()})
         return {name: table for name, table in (tables | _statistics(outcomes)).items() if len(table)}
 
 
@@ -91,16 +87,12 @@ def _summaries(outcomes: dict[Cell, _Outcome]) -> Tables:
     boxes, flowed, left_out = [], [], []
     for cell, (scored, counts, spread, source) in outcomes.items():
         target = flows.segments(scored.measured["item_alone"], spread.mean, spread.sd)
-        summary.append(
-            cell.labels() | scored.summary() | {"low_fidelity": flows.low_fidelity(target, spread)}
-        )
+        summary.append(cell.labels() | scored.summary() | {"low_fidelity": flows.low_fidelity(target, spread)})
         boxes.append({"config": cell.name} | box(scored.by_user().to_numpy()))
         left_out += [(cell.name, *count) for count in counts.items()]
         if source is not None:
             items = np.bincount(source * flows.SEGMENTS + target)
-            flowed += [
-                (cell.name, *divmod(pair, flows.SEGMENTS), items[pair]) for pair in np.flatnonzero(items)
-            ]
+            flowed += [(cell.name, *divmod(pair, flows.SEGMENTS), items[pair]) for pair in np.flatnonzero(items)]
     return {
         "summary": pd.DataFrame(summary),
         "boxes": pd.DataFrame(boxes),
@@ -115,9 +107,7 @@ def _distributions(spreads: dict[Geometry, Distribution]) -> Tables:
         labels, edges = space_labels(geometry), np.linspace(spread.least, spread.most, BINS + 1)
         shape = {"mean": spread.mean, "sd": spread.sd, "cv": spread.cv, "skew": spread.skew}
         moments.append({"code": geometry.code} | labels | shape | {"min": spread.least, "max": spread.most})
-        histograms.append(
-            pd.DataFrame(labels | {"from": edges[:-1], "to": edges[1:], "share": spread.shares})
-        )
+        histograms.append(pd.DataFrame(labels | {"from": edges[:-1], "to": edges[1:], "share": spread.shares}))
     return {"distances": pd.DataFrame(moments), "histograms": pd.concat(histograms)}
 
 

@@ -25,12 +25,10 @@ def sweep(
 
     base, metrics = best(0), (Recall(), Ndcg()) if lab.held_out else ()
     rows = []
-    for weight, scored in zip(
-        weights, score_lists(lab, geometry, [best(w) for w in weights], metrics), strict=True
-    ):
-        row = {"weight": weight, "top_n": top_n, "limits": lab.limits.name} | estimate(
-            scored.by_user()
-        ).columns("normalised_surprise")
+    for weight, scored in zip(weights, score_lists(lab, geometry, [best(w) for w in weights], metrics), strict=True):
+        row = {"weight": weight, "top_n": top_n, "limits": lab.limits.name} | estimate(scored.by_user()).columns(
+            "normalised_surprise"
+        )
         for metric in metrics:
             row |= estimate(scored.by_user(metric.column)).columns(metric.column)
         rows.append(row | {"kept": scored.lists.items.found_in(base.items).mean()})

@@ -76,9 +76,7 @@ class Tight(Limits):
         lows, highs = np.minimum(limits[:2], greedy_least), np.maximum(limits[2:], greedy_most)
         return Range(lows[0], lows[1], highs[0], highs[1], greedy_least, greedy_most)
 
-    def _search(
-        self, search: Search, surprise: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> tuple[Limit, Limit]:
+    def _search(self, search: Search, surprise: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Limit, Limit]:
         least = search.least(surprise, low, high.sum())
         return least, search.most(surprise, high, least.found)
 
@@ -91,9 +89,7 @@ class Exact(Tight):
 
     seconds: float = Field(2, gt=0, le=86_400)
 
-    def _search(
-        self, search: Search, surprise: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> tuple[Limit, Limit]:
+    def _search(self, search: Search, surprise: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Limit, Limit]:
         k, base = len(low), np.zeros(len(surprise))
         least = search.least(surprise, low, high.sum(), base)
         most = close_most(search, surprise, k, search.most(surprise, high, least.found), self.seconds / 4)

@@ -34,9 +34,7 @@ def ceiling(
     while bound - found > tolerance and margin > tolerance and budget > 0:
         margin = min(margin, bound - found) / 2
         margin = margin if margin > max(tolerance, 1e-4 * bound) else tolerance
-        found, proven, budget = _explore(
-            surprise, table, nearest, outside, k, symmetric, found, margin, budget
-        )
+        found, proven, budget = _explore(surprise, table, nearest, outside, k, symmetric, found, margin, budget)
         bound = min(bound, proven) if budget > 0 else bound
     return found, max(found, bound)
 

@@ -23,9 +23,7 @@ def close_most(search: Search, surprise: np.ndarray, k: int, limit: Limit, secon
     return Limit(better.found, max(better.found, min(limit.proven, better.proven)))
 
 
-def close_least(
-    search: Search, surprise: np.ndarray, k: int, limit: Limit, base: np.ndarray, seconds: float
-) -> Limit:
+def close_least(search: Search, surprise: np.ndarray, k: int, limit: Limit, base: np.ndarray, seconds: float) -> Limit:
     """Drop every item and arc that the bounds rule out, and give what is left to HiGHS."""
     deadline, ceiling = time.monotonic() + seconds, limit.found * (1 + EXACT_WITHIN)
     cheapest = search.cheapest(surprise)
@@ -41,9 +39,7 @@ def close_least(
     if len(tails) > _MOST_ARCS or time.monotonic() >= deadline:
         return limit
     scale = 1000 / limit.found  # HiGHS works to fixed tolerances.
-    found, proven = _cheapest_tree(
-        tails - 1, heads, lengths[tails, heads] * scale, k, deadline - time.monotonic()
-    )
+    found, proven = _cheapest_tree(tails - 1, heads, lengths[tails, heads] * scale, k, deadline - time.monotonic())
     found = min(limit.found, found / scale)
     return Limit(found, min(found, max(limit.proven, proven / scale)))
 
@@ -82,9 +78,7 @@ def _cheapest_tree(
     kinds = [arcs, arcs, size]
     result = milp(
         np.append(lengths, np.zeros(arcs + size)),
-        constraints=LinearConstraint(
-            sp.block_array([row for row, _, _ in rules], format="csr"), lower, upper
-        ),
+        constraints=LinearConstraint(sp.block_array([row for row, _, _ in rules], format="csr"), lower, upper),
         integrality=np.repeat([1, 0, 1], kinds),
         bounds=Bounds(0, np.repeat([1, k, 1], kinds)),
         options={"time_limit": max(seconds, 1e-3), "mip_rel_gap": EXACT_WITHIN / 10},

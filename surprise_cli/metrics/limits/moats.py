@@ -131,7 +131,7 @@ def _node(m: Moats, i: int, cheapest: np.ndarray, level: float) -> int:
         m.item[node], m.group[node], m.next_member[node], m.members[node] = i, node, -1, 1
         m.arc[node], m.length[node], m.state[node] = 0, cheapest[i], _IDLE
         m.load[node] = m.owed[node, 1] = min(cheapest[i], level)
-    return np.int64(m.node_of[i])
+    return m.node_of[i] + 0  # As int64, the one type that its callers are compiled for.
 
 
 @lean_kernel
@@ -177,11 +177,7 @@ def _grow(
                     a += 1
                 m.counts[1] += 4 + a - m.arc[node]
                 # Arcs that the neighbour list leaves out are no shorter than its last: let them be the root's.
-                length = (
-                    surprise[i]
-                    if a == width and complete
-                    else min(surprise[i], distances[i, min(a, width - 1)])
-                )
+                length = surprise[i] if a == width and complete else min(surprise[i], distances[i, min(a, width - 1)])
                 m.arc[node], m.length[node] = a, length
                 if length - m.load[node] < slack:
                     slack, source = (

@@ -35,9 +35,7 @@ def search(
     nearest, count = nearest_open(surprise, children, distances), 0
     for i in range(size):
         useful = nearest[i] < dearest_step
-        keys[i] = (
-            surprise[i] + nearest[i] + distances[i, min(k, distances.shape[1] - 1) // 2] if useful else np.inf
-        )
+        keys[i] = surprise[i] + nearest[i] + distances[i, min(k, distances.shape[1] - 1) // 2] if useful else np.inf
         count += useful
     most = max(_STEPS // (k * k), 16)
     starts = smallest(keys, most) if count > most else np.flatnonzero(keys < np.inf).astype(np.int32)
@@ -48,9 +46,7 @@ def search(
         for n in range(len(starts)):
             costs[n], trial[forced - 1] = np.inf, starts[n]
             if _is_new(trial, forced - 1):
-                costs[n] = _complete(
-                    surprise, free, cheap, children, distances, trial, cursors, forced, ceiling
-                )
+                costs[n] = _complete(surprise, free, cheap, children, distances, trial, cursors, forced, ceiling)
                 if costs[n] < least:
                     least = costs[n]
                     for step in range(k):
@@ -69,9 +65,9 @@ def search(
         if n >= 0:
             trial[0] = starts[n]
             _complete(surprise, free, cheap, children, distances, trial, cursors, np.int64(1), np.inf)
-        for i in trial if n >= 0 else best:
-            if fresh[i] and pooled < len(pool):
-                pool[pooled], fresh[i] = i, False
+        for item in trial if n >= 0 else best:
+            if fresh[item] and pooled < len(pool):
+                pool[pooled], fresh[item] = item, False
                 pooled += 1
     return pool[:pooled]
 

@@ -46,13 +46,11 @@ class Search:
         pool = restarts.search(surprise, k, greedy_steps.max(), *self.children, max(64, 2 * k))
         alone, table = surprise[pool], self.space.among(pool)
         found = min(found, polish(alone, table, np.arange(k, dtype=np.int32), 1))
-        if k <= _LONGEST_BEAM:
+        if k <= _LONGEST_BEAM and alone[0] < found / 2:  # One dear entry to one cluster leaves nothing to assemble.
             found = min(found, polish(alone, table, beam(alone, table, k, found / k), 1))
         dearest, tolerance = max(float(alone[0]), found / k), _TOLERANCE * (most - found)
         base = np.empty(0) if base is None else base
-        proven = moats.floor(
-            surprise, k, *self.parents, found, dearest, tolerance, _MOAT_STEPS, self.moats, base
-        )
+        proven = moats.floor(surprise, k, *self.parents, found, dearest, tolerance, _MOAT_STEPS, self.moats, base)
         return Limit(found, min(found, proven))
 
     def most(self, surprise: np.ndarray, greedy_steps: np.ndarray, least: float) -> Limit:
@@ -61,9 +59,7 @@ class Search:
             return Limit(found, max(found, np.sort(surprise)[-k:].sum(dtype=float)))
         return self.branch(surprise, k, found, max(64, 2 * k), _TOLERANCE * (found - least), _BRANCH_STEPS)
 
-    def branch(
-        self, surprise: np.ndarray, k: int, found: float, size: int, tolerance: float, steps: int
-    ) -> Limit:
+    def branch(self, surprise: np.ndarray, k: int, found: float, size: int, tolerance: float, steps: int) -> Limit:
         """Search the `size` most surprising items."""
         pool = smallest(np.negative(surprise, dtype=float), size + 1)
         pool = pool[surprise[pool] >= 0]
@@ -78,7 +74,5 @@ class Search:
             if proven - found > 4 * tolerance:
                 proven = min(proven, chain_ceiling(alone, table, outside, k, judges))
         return Limit(
-            *branching.ceiling(
-                alone, table, outside, k, self.space.symmetric, found, proven, tolerance, steps
-            )
+            *branching.ceiling(alone, table, outside, k, self.space.symmetric, found, proven, tolerance, steps)
         )

@@ -1,0 +1,51 @@
+import contextlib
+import sys
+import threading
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pandas as pd
+
+from surprise_cli.data.columns import Dialect
+from surprise_cli.data.dataset import Dataset
+from surprise_cli.space.atlas import Atlas
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "surprise_cli"]
+
+
+def dataset(ratings, **others):
+    sources = {"ratings": ratings} | others
+    read = Dataset.read(sources, dict.fromkeys(sources, Dialect()))
+    return read.over(read.catalogue)
+
+
+def atlas(ratings, memory=2 * 10**9, **others):
+    return Atlas(dataset(ratings, **others), memory=memory)
+
+
+def table(rows, columns="user_id item_id"):
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def long_form(lists):
+    """From a dict of users' lists."""
+    rows = [(user, item, rank) for user, items in lists.items() for rank, item in enumerate(items, 1)]
+    return table(rows, "user_id item_id rank")
+
+
+def contents(folder):
+    """Every result but the manifest, which holds times."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != "manifest.json")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+@contextlib.contextmanager
+def serving(handler):
+    handler.log_message = lambda *_: None
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

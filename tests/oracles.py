@@ -1,0 +1,61 @@
+"""The definitions, written as plainly as they can be. Nothing here uses the package."""
+
+from itertools import permutations
+
+import numpy as np
+from scipy.spatial import distance as scipy_distance
+from scipy.stats import entropy
+
+DISTANCES = ["euclidean", "cosine", "jaccard", "kullback-leibler", "jensen-shannon", "aitchison"]
+
+
+def smoothed(x):
+    fill = 1 / (len(x) * (x.sum() + 1))
+    return np.where(x > 0, x / x.sum() * (1 - fill * (x == 0).sum()), fill)
+
+
+def distance(name, x, y):
+    if name == "euclidean":
+        return scipy_distance.euclidean(x, y)
+    if name == "cosine":
+        return scipy_distance.cosine(x, y) / 2
+    if name == "jaccard":
+        return 1 - np.minimum(x, y).sum() / np.maximum(x, y).sum()
+    p, q = smoothed(x), smoothed(y)
+    if name == "kullback-leibler":
+        return entropy(p, q)
+    if name == "jensen-shannon":
+        return entropy(p, (p + q) / 2) + entropy(q, (p + q) / 2)
+    return np.std(np.log(p / q)) * np.sqrt(len(p))
+
+
+def matrix(name, vectors):
+    """[i, j] = dist(i, j)"""
+    return np.array([[distance(name, x, y) for y in vectors] for x in vectors])
+
+
+def surprise(d, known, sequence):
+    return sum(min(d[item, j] for j in [*known, *sequence[:n]]) for n, item in enumerate(sequence))
+
+
+def unknown(d, known):
+    return [i for i in range(len(d)) if i not in set(known)]
+
+
+def greedy(d, known, k, choose, pool=None):
+    sequence = []
+    for _ in range(k):
+        left = [i for i in (unknown(d, known) if pool is None else pool) if i not in sequence]
+        sequence.append(choose(left, key=lambda i: round(min(d[i, j] for j in [*known, *sequence]), 9)))
+    return surprise(d, known, sequence)
+
+
+def brute_force(d, known, k):
+    totals = [surprise(d, known, sequence) for sequence in permutations(unknown(d, known), k)]
+    return min(totals), max(totals)
+
+
+def normalised(d, known, listed, pool=None):
+    k = min(len(listed), len(unknown(d, known) if pool is None else pool))
+    least, most = (greedy(d, known, k, choose, pool) for choose in (min, max))
+    return float(np.clip((surprise(d, known, listed) - least) / (most - least), 0, 1)) if most > least else 1

@@ -1,0 +1,102 @@
+"""With a real scheduler and worker processes."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import contents
+
+from surprise_cli.studies import lab
+
+distributed = pytest.importorskip("distributed")
+
+FATAL = """
+import os, signal
+from surprise_cli.recommenders.simple import Popular
+
+class Fatal(Popular):
+    '''Kills the first worker that fits it.'''
+    name = "fatal"
+    def fit(self, training):
+        if "MARK" in os.environ and not os.path.exists(os.environ["MARK"]):
+            open(os.environ["MARK"], "w").close()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().fit(training)
+"""
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """The address, and the processes of two workers."""
+    Path("fatal.py").write_text(FATAL)
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(lab, "_USERS_A_TASK", 16)
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, processes=True) as scheduler:
+        command = [
+            sys.executable,
+            "-m",
+            "distributed.cli.dask_worker",
+            scheduler.scheduler_address,
+            "--nthreads=1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--host=127.0.0.1",
+        ]
+        environment = os.environ | {"MARK": str(Path("killed").resolve()), "PYTHONPATH": str(Path.cwd())}
+        workers = [subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            with distributed.Client(scheduler) as client:
+                client.wait_for_workers(2, 120)
+            yield scheduler.scheduler_address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
+
+
+def test_the_files_equal_a_local_runs_though_a_worker_is_killed(cli, files, cluster):
+    address, workers = cluster
+    run = (
+        "run",
+        "study.yaml",
+        "--set",
+        "algorithm=[knn, 'fatal:Fatal', bpr]",
+        "--set",
+        "limits=tight",
+        "--set",
+        "memory=100KB",
+    )
+    cli(*run, "--scheduler", address)
+    assert sorted(worker.poll() or 0 for worker in workers) == [-signal.SIGKILL, 0]
+    cli(*run, "--data-dir", "here", "--results-dir", "here")
+    assert contents("results/study") == contents("here/study")
+
+
+def test_score_and_drift_equal_local_ones_and_errors_come_home(cli, files, small_lists, cluster):
+    pd.concat([small_lists.assign(timestamp=day) for day in ("2024-06-01", "2024-11-01")]).to_csv(
+        "timed.csv", index=False
+    )
+    for command, lists in (("score", "lists.csv"), ("drift", "timed.csv")):
+        given = command, "--ratings", "ratings.csv", "--lists", lists, "--out"
+        cli(*given, "there.csv", "--scheduler", cluster[0])
+        cli(*given, "here.csv")
+        assert Path("there.csv").read_bytes() == Path("here.csv").read_bytes()
+    pd.DataFrame({"item_id": range(1, 91), "x": 0}).to_csv("zeros.csv", index=False)
+    assert "all zeros" in cli(*given, "x.csv", "--vectors", "zeros.csv", "--scheduler", cluster[0], status=1).stderr
+
+
+def test_local_starts_its_own_workers(cli, files):
+    command = [
+        str(Path(sys.executable).with_name("surprise-cli")),
+        "run",
+        "study.yaml",
+        "--scheduler",
+        "local",
+    ]
+    assert "Traceback" not in subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    cli("run", "study.yaml", "--data-dir", "here", "--results-dir", "here")
+    assert contents("results/study") == contents("here/study")
