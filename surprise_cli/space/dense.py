@@ -6,7 +6,7 @@ from surprise_cli.core.kernels import regrouping_kernel
 from surprise_cli.space.engine import Engine, Finish, finished
 from surprise_cli.space.logarithms import log
 
-TILE_ROWS, TILE_COLUMNS = 192, 512
+TILE_ROWS, TILE_COLUMNS = 256, 2048
 # Larger catalogues multiply in single precision, and redo close pairs in double.
 SINGLE_PRECISION_FROM = 1024
 _CLOSE = 1 / 64
