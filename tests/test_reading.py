@@ -81,6 +81,7 @@ def with_dates(first, second):
         with_dates("31/01/2024", "01/02/2024"),
         with_dates("01/31/2024", "02/01/2024"),
         with_dates("20240131", "20240201"),
+        with_dates("45322", "45323"),
         with_dates("31 Jan 2024", "1 Feb 2024"),
     ],
 )
@@ -136,6 +137,7 @@ def test_the_latest_of_repeated_ratings_stands_in_any_row_order():
     [
         ("", "is empty"),
         ("user,item\n", "no rows"),
+        (CLEAN + "Total,40,12.5,9\n", "line 5: looks like a row of totals"),
         ("who,what,rating\n1,2,3\n", "no user column among 'who'"),
         ("user,item,Item\n1,2,3\n", "two columns called 'item'"),
         (CLEAN + "\n3,10\n", "line 6: has 2 fields"),
@@ -265,7 +267,7 @@ def topics_in(name, **dialect):
     [
         ("movies.dat", '1::"Up", Again: A Tale::Drama|War\n2::Two (1999)::\n'),
         ("movies.csv", 'movieId,title,genres\n1,"Up, Again",Drama|War\n2,Two,(no genres listed)\n'),
-        ("tags.csv", "userId,movieId,tag\n5,1,drama\n6,1,WAR\n7,1,war\n7,2,\n"),
+        ("tags.csv", "userId,movieId,tag\n5,1,drama\n6,1,\uff37AR\n7,1,war\n7,2,\n"),
         ("items.csv", "id,categories\n1,\"['Drama', 'War']\"\n2,[]\n"),
         (
             "u.item",
@@ -315,7 +317,7 @@ def test_vectors_in_every_form():
         pd.DataFrame(matrix, index=["a", "b"]),
     ]
     sources += [
-        saved("item_id,x,y\nb,2,.25\na,.5,-1\n", "table.csv"),
+        saved("item_id,x,note,y\nb,2,,.25\na,.5,new in 2024,-1\n", "table.csv"),
         saved("2 2\na 0.5 -1 \nb 2 0.25 \n", "word2vec.txt"),
     ]
     sources += [

@@ -1,6 +1,7 @@
 """What is known about items: titles, topics, descriptions and when they arrived."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -145,10 +146,11 @@ def _topics(table: Table, column: int, rows: np.ndarray, count: int, amazon: boo
         raise DataError(f"{table.source}: '{table.names[column]}' must hold names, or lists of names.")
     labels = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()))).fill_null("").to_pandas()
     named = ~labels.isin(_NO_TOPIC).to_numpy()
-    codes, names = pd.factorize(labels[named], sort=True)
-    membership = sp.csr_array((np.ones(len(codes)), (rows[named], codes)), shape=(count, len(names)))
+    codes, spelled = pd.factorize(labels[named])
+    names, same = np.unique([unicodedata.normalize("NFKC", name) for name in spelled], return_inverse=True)
+    membership = sp.csr_array((np.ones(len(codes)), (rows[named], same[codes])), shape=(count, len(names)))
     membership.data[:] = 1
-    return Topics(list(names), membership)
+    return Topics(names.tolist(), membership)
 
 
 def _topic_lists(cells: pa.Array, name: str) -> pa.Array:

@@ -124,6 +124,8 @@ class Table:
         ids, positions = self.encode(self.column(column))
         if (positions < 0).any():
             raise self.error(int(positions.argmin()), f"'{self.names[column]}' is empty. Fill or remove the row")
+        if (positions[:-1] != positions[-1]).all() and plain(ids.names(positions[-1:])[0]) in ("total", "grandtotal"):
+            raise self.error(len(self) - 1, "looks like a row of totals. Remove it")
         return ids, positions
 
     def complete(self, column: int | None, parse: Callable[[pa.Array], np.ndarray]) -> np.ndarray | None:

@@ -12,6 +12,7 @@ from pandas.tseries.api import guess_datetime_format
 from surprise_cli.data.records import literal
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_SPREADSHEET_1970 = 25_569  # Spreadsheets count days from 1900.
 _MISSING = r"(?i)^(|na|n/a|nan|nat|null|none|\\N)$"
 
 
@@ -37,6 +38,14 @@ def _blanked(text: pa.Array) -> pa.Array:
 
 def _all_match(text: pa.Array, pattern: str) -> bool:
     return pc.all(pc.match_substring_regex(text, pattern), min_count=0).as_py()
+
+
+def is_wordy(column: pa.Array) -> bool:
+    """Whether a column holds words, and no number at all."""
+    if not is_text(column) or pc.any(pc.match_substring_regex(column[:100], _NUMBER)).as_py():
+        return False
+    words = _blanked(column).drop_null()
+    return len(words) > 0 and _all_match(words, r"\pL{2}")
 
 
 def numbers(column: pa.Array) -> np.ndarray:
@@ -75,6 +84,8 @@ def times(column: pa.Array) -> np.ndarray:
         days = pd.to_datetime(pd.Series(values).map("{:.0f}".format), format="%Y%m%d", errors="coerce", utc=True)
         if days.count() == len(present):
             return _seconds(days)
+    if len(present) and present.min() >= _SPREADSHEET_1970 and present.max() < 3 * _SPREADSHEET_1970:
+        return (values - _SPREADSHEET_1970) * 86_400  # As seconds, these would all be one day in 1970.
     # In seconds, 1e11 is the year 5138: anything above it counts in thousandths, or finer.
     for _ in range(3):
         values = np.where(np.abs(values) > 1e11, values / 1000, values)

@@ -75,11 +75,13 @@ def _table_matrix(table: Table, item: int) -> np.ndarray:
             raise table.error(bad.row // widths[0], f"a value of the vector {bad}") from None
     other = {item, table.find("title")}
     columns = [n for n, name in enumerate(table.names) if n not in other and not is_index(name)]
+    columns = [n for n in columns if not values.is_wordy(table.column(n))]
+    table.mention_unused(item, *columns)
     matrix = np.empty((len(table), len(columns)))
     for place, column in enumerate(columns):
         matrix[:, place] = table.parsed(column, values.numbers)
     # A separator at the end of every line leaves a blank column.
-    return matrix[:, :-1] if len(columns) > 1 and np.isnan(matrix[:, -1]).all() else matrix
+    return matrix[:, :-1] if table.names[-1].isdecimal() and np.isnan(matrix[:, -1:]).all() else matrix
 
 
 def _read_arrays(path: Path) -> tuple[Matrix, np.ndarray | None]:
