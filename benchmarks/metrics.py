@@ -32,6 +32,7 @@ def run(bench):
             f"{lists.user_id.nunique():,} users",
         )
         measure = partial(surprise_cli.evaluate, train, lists, held_out=test, vectors=vectors)
+        show(f"read and index the tables, {users}", best_time(partial(measure, metrics=[])))
         for name in METRICS + OTHERS:
             metric = {"name": name, "relevance": "held-out"} if name == "murakami" else name
             against = ("RecTools", peer[name]) if peer and name in peer else None

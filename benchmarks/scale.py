@@ -1,7 +1,6 @@
 """Catalogues too large for a matrix, and a cluster."""
 
 import importlib.util
-import os
 
 import numpy as np
 
@@ -58,5 +57,5 @@ def run(bench):
     (bench.folder / "large.yaml").write_text("{dataset: {ratings: large.csv}, users: auto, limits: greedy}")
     seconds, memory = bench.cold("run", "large.yaml")
     show("run, 25 million ratings, PureSVD, greedy", seconds, note=memory)
-    for items in (50_000, 500_000)[: 1 if os.environ.get("QUICK") else 2]:
+    for items in (50_000, 500_000):
         _embeddings(bench, items, 1000, "tight")

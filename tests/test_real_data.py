@@ -129,3 +129,22 @@ def test_the_replay_runs_on_real_times(study, data, period, count):
         data=data,
     )
     assert pd.read_csv(results / "periods.csv").groupby("config").size().tolist() == [count] * 3
+
+
+def test_the_companion_metrics_are_those_that_rectools_gives(beside):
+    history, held_out, lists = (
+        beside(f"inputs/lists/{name}.csv") for name in ("history", "held_out", "rectools_puresvd")
+    )
+    # From RecTools 0.19.0, with the gap between two ids as their distance.
+    expected = {
+        "recall": 0.17464981,
+        "ndcg": 0.40694896,
+        "novelty": 2.56946271,
+        "diversity": 1028.66911,
+        "coverage": 0.15381791,
+    }
+    items = pd.read_csv(history).item_id.unique()
+    found = surprise_cli.evaluate(
+        history, lists, list(expected), held_out=held_out, vectors=(items, items[:, None]), distance="euclidean"
+    )
+    assert found[list(expected)].mean().to_dict() == pytest.approx(expected, rel=1e-6)

@@ -31,7 +31,7 @@ def suggestion(wrong: object, choices: Iterable[str]) -> str:
 
 def examples(values: Iterable[object], most: int = 5) -> str:
     shown = [repr(str(value)[:60]) for value in islice(values, most + 1)]
-    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "")
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from surprise_cli.report import curiosity_figures as draw
@@ -60,7 +61,11 @@ def _compared(rows: pd.DataFrame, measure: str) -> pd.DataFrame:
     own = rows[rows.measure == measure]
     columns = {"algorithm": own.name, "order": own.variant, measure: interval_of(own, "value")}
     return pd.DataFrame(
-        columns | {f"against {other}": interval_of(own, f"vs_{other}", signed=True) for other in ("base", "random")}
+        columns
+        | {
+            f"against {other}": np.where(own.variant == other, "", interval_of(own, f"vs_{other}", signed=True))
+            for other in ("base", "random")
+        }
     )
 
 

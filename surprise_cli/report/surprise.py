@@ -1,5 +1,6 @@
 """The report of the main study."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -8,6 +9,7 @@ import pandas as pd
 from surprise_cli.report import surprise_figures as draw
 from surprise_cli.report.parts import Figure, Folder, Report, Section, Table, space_names, with_interval
 
+_MOST_ACROSS = 4
 _PUBLISHED_FLOWS = ["U0-N3", "U1-N3", "U0-FP", "U1-FP"]
 
 
@@ -45,7 +47,7 @@ def _findings(configs: pd.DataFrame) -> Iterator[str]:
         )
         yield (
             f"Limits are {configs.limits[0]}: each mean is proven to be within "
-            f"{width:.3f} of its value under the true limits. "
+            f"{math.ceil(1000 * width) / 1000:.3f} of its value under the true limits. "
             f"Greedy limits would move a mean by up to {moved:.3f}."
         )
     else:
@@ -54,9 +56,17 @@ def _findings(configs: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _means(configs: pd.DataFrame) -> pd.DataFrame:
+    """A column for each algorithm, where so many fit across a page."""
+    rows = configs.assign(mean=with_interval(configs["mean"], configs.ci_low, configs.ci_high))
+    rows = rows.sort_values(["skew", "cv"], kind="stable")[["space", "skew", "cv", "algorithm", "mean"]]
+    if rows.algorithm.nunique() > _MOST_ACROSS:
+        return rows
+    across = rows.pivot(index="space", columns="algorithm", values="mean")[configs.algorithm.unique()]
+    return rows.drop_duplicates("space").iloc[:, :3].join(across, on="space", rsuffix=" ")
+
+
 def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> Iterator[Section]:
-    means = configs.assign(cell=with_interval(configs["mean"], configs.ci_low, configs.ci_high))
-    means = means.pivot(index="space", columns="algorithm", values="cell")[configs.algorithm.unique()]
     caption = (
         f"Mean normalised surprise with 95% intervals, under {configs.limits[0]} limits, by rising skew (Table 8)."
     )
@@ -67,7 +77,7 @@ def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> It
             Table(
                 "means",
                 caption,
-                pd.concat([spaces.set_index("space")[["skew", "cv"]], means], axis=1).reset_index(names="space"),
+                _means(configs),
             ),
             Figure(
                 "boxes",

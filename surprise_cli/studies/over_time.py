@@ -56,7 +56,7 @@ class _OverTime(Study):
         raise NotImplementedError
 
     def _name(self, number: int) -> str:
-        return str(number)
+        return f"round {number}"
 
     def _course(self, lab: Lab, design: Design, cell: Cell) -> _Course:
         return lab.memo.get(("course", cell.algorithm.resolved(cell.geometry)), lambda: self._run(lab, design, cell))
