@@ -101,6 +101,14 @@ def test_whatever_is_written_reads_back(name):
     assert rows(read_ratings(name)) == RATINGS
 
 
+def test_a_file_is_read_in_pieces_without_breaking_quotes_or_line_numbers(monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE_BYTES", 600)
+    text = "item,description\n" + "".join(f'{n},"one, two\nthree"\n' for n in range(500))
+    assert read_items(saved(text)).descriptions.tolist() == ["one, two\nthree"] * 500
+    with pytest.raises(DataError, match="line 502: has 1 fields"):
+        read_ratings(saved("user,item\n" + "1,2\n" * 500 + "3\n"))
+
+
 def test_frames_with_any_types_and_an_index():
     frame = pd.read_csv(saved(CLEAN))
     for varied in (

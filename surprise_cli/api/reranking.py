@@ -110,4 +110,5 @@ def rerank(
 
             swept = tradeoff.sweep(lab, setting.geometry, in_space, tradeoff.WEIGHTS, top_n or 10)
         result = at(how.weight).top(top_n)
+    del base, at  # The table of ids that follows is the largest thing here.
     return Reranking(result.frame(dataset.ratings.users, dataset.catalogue), swept, announce(counted), curves)

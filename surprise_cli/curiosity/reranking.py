@@ -14,13 +14,13 @@ POOL = 100
 
 def _in_order(lists: Lists, entries: np.ndarray) -> Lists:
     """Scores of k down to 1, so that anything that sorts by score keeps the new order."""
-    scores = np.repeat(lists.items.lengths, lists.items.lengths) - lists.items.places
+    scores = np.repeat(lists.items.lengths.astype(np.int32), lists.items.lengths) - lists.items.places
     return lists.reordered(entries, scores.astype(np.float32))
 
 
 def by_gaps(lists: Lists, gaps: np.ndarray, weight: float, pool: int = POOL) -> Lists:
     """Sort each list's first `pool` items by (1 - weight) base rank + weight rank of gap. Ties keep the base order."""
-    places = lists.items.places.astype(np.int32)
+    places = lists.items.places
     ranks = lists.items.ranks(gaps if places.max(initial=0) < pool else np.where(places < pool, gaps, np.inf))
     # In whole millionths, so that equal blends tie exactly.
     share = np.int64(round(weight * 1e6))

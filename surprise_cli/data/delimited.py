@@ -3,6 +3,8 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from surprise_cli.data.files import read_text
 
 _SEPARATORS = ("::", "\t", ";", ",", "|")
 _SPACES = " "
+_UNQUOTED = ("::", _SPACES)
 _STAND_IN = "\x1f"  # Arrow splits on one character, so `::` and runs of spaces become this one.
 _SAMPLE_LINES = 60
 MAX_COLUMNS = 20_000
@@ -33,14 +36,13 @@ def read_delimited(path: Path, dialect: Dialect) -> tuple[pa.Table, bool, np.nda
     top, headed = _top(rows, dialect, path)
     if len(rows[top]) > MAX_COLUMNS:
         raise DataError(f"{path}: has {len(rows[top]):,} columns; the limit is {MAX_COLUMNS:,}.")
-    body = bytearray(_marked("".join(first.split("\n", top + headed)[top + headed :]), separator))
-    del first
-    for piece in pieces:
-        body += _marked(piece, separator)
-    if not body or body.isspace():
+    first, line, parts = "".join(first.split("\n", top + headed)[top + headed :]), top + headed + 1, []
+    for text in _whole_rows(chain([first], pieces), quoted=separator not in _UNQUOTED):
+        parts.append(_parse(text, separator, len(rows[top]), line, path))
+        line += text.count("\n")
+    if not parts:
         raise DataError(f"{path}: has a header and no rows.")
-    first_line = top + headed + 1
-    table, lines = _parse(body, separator, len(rows[top]), first_line, path)
+    table, lines = pa.concat_tables(part for part, _ in parts), np.concatenate([numbers for _, numbers in parts])
     if headed:
         table = table.rename_columns([cell.strip() for cell in rows[top]])
     if (idle := _idle_rows(table, headed)).any():
@@ -109,41 +111,46 @@ def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
     return bool(columns) and all(map(has_digit, columns[0])) and (words_above_numbers or not any(map(has_digit, row)))
 
 
+def _whole_rows(pieces: Iterable[str], quoted: bool) -> Iterator[str]:
+    """Join any piece that ends inside quotes to the next."""
+    held, quotes = [], 0
+    for piece in pieces:
+        held.append(piece)
+        quotes += piece.count('"') if quoted else 0
+        if quotes % 2 == 0:
+            yield from filter(None, ["".join(held)])
+            held = []
+    yield from filter(None, ["".join(held)])
+
+
 def _marked(text: str, separator: str) -> bytes:
     if separator == _SPACES:
         return "\n".join(_STAND_IN.join(line.split()) for line in text.split("\n")).encode()
     return text.encode().replace(b"::", _STAND_IN.encode()) if separator == "::" else text.encode()
 
 
-def _parse(body: bytearray, separator: str, width: int, first_line: int, path: Path) -> tuple[pa.Table, np.ndarray]:
-    names = [str(n + 1) for n in range(width)]
-    marked = separator in ("::", _SPACES)
+def _parse(text: str, separator: str, width: int, first_line: int, path: Path) -> tuple[pa.Table, np.ndarray]:
+    names, body, marked = [str(n + 1) for n in range(width)], _marked(text, separator), separator in _UNQUOTED
     odd: list[arrow_csv.InvalidRow] = []
 
     def on_odd_row(row: arrow_csv.InvalidRow) -> str:
         odd.append(row)
         return "skip" if not row.text.strip(" \t,;|") or row.text.startswith("#") else "error"
 
-    def parse(threads: bool) -> pa.Table:
-        odd.clear()
-        return arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
-            arrow_csv.ReadOptions(column_names=names, use_threads=threads, block_size=4 << 20),
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(body),
+            # Only a single thread knows which line it is on.
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(body) + 1, 1 << 26)),
             arrow_csv.ParseOptions(
                 delimiter=_STAND_IN if marked else separator,
                 quote_char=False if marked else '"',
-                newlines_in_values=not marked and b'"' in body,
+                newlines_in_values=not marked,
                 ignore_empty_lines=False,
-                invalid_row_handler=None if threads else on_odd_row,
+                invalid_row_handler=on_odd_row,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
-
-    try:
-        try:
-            table = parse(threads=True)
-        except pa.ArrowInvalid:
-            table = parse(threads=False)  # Only a single thread knows which line it is on.
     except pa.ArrowInvalid as error:
         if not odd:
             raise DataError(f"{path}: {error}") from None

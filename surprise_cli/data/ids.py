@@ -25,13 +25,14 @@ class Ids:
         return cls.encode(pa.array(values))[0]
 
     @classmethod
-    def encode(cls, column: pa.Array, typed_as_text: bool = False) -> tuple["Ids", np.ndarray]:
+    def encode(cls, column: pa.Array | pa.ChunkedArray, typed_as_text: bool = False) -> tuple["Ids", np.ndarray]:
         """The ids in a column, and each row's position among them (-1 where it is blank)."""
-        encoded = pc.dictionary_encode(column)
-        spelled = _canonical(encoded.dictionary)
+        parts = pc.dictionary_encode(pa.chunked_array([column]) if isinstance(column, pa.Array) else column).chunks
+        spelled = _canonical(parts[-1].dictionary if parts else pa.array([], pa.string()))
+        codes = pa.chunked_array([part.indices for part in parts], pa.int32())
         labels = _ordered(pc.unique(spelled).drop_null())
         positions = np.append(_find(spelled, labels), np.int32(-1))
-        return cls(labels, typed_as_text), positions[encoded.indices.fill_null(-1).to_numpy()]
+        return cls(labels, typed_as_text), positions[codes.fill_null(-1).to_numpy()]
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -34,6 +34,7 @@ def read_lists(source: ListSource, dialect: Dialect | None = None, name: str | N
     table, sparse = _long(table if table.headed else _with_usual_names(table))
     rows, origin = _Rows.read(table, sparse), table.source
     del table
+    pa.default_memory_pool().release_unused()
     if rows.system is None or len(rows.systems) == 1:
         return [ListFile(name, origin, rows.users, rows.items, rows.grouped(origin, None))]
     return [
@@ -63,7 +64,7 @@ def _with_usual_names(table: Table) -> Table:
 def _long(table: Table) -> tuple[Table, bool]:
     """One row for each listed item, and whether blank items are mere padding."""
     item = table.find("item")
-    nested = table.find("list") if item is None else item if _holds_lists(table.column(item)) else None
+    nested = table.find("list") if item is None else item if _holds_lists(table.pieces(item)) else None
     if nested is not None:
         return _unnested(table, nested), True
     matches = ((_PLACE.fullmatch(plain(name)), n) for n, name in enumerate(table.names))
@@ -145,9 +146,8 @@ class _Rows:
         systems, system_rows = (Ids.of([""]), None) if system is None else table.ids(system)
         ranks = table.complete(rank, values.numbers)
         # With ranks to decide the order, a score may be missing or infinite.
-        scores = table.complete(score, _orderable) if ranks is None else None
-        if score is not None and (scores is not None or ranks is not None):
-            scores = table.parsed(score, values.numbers)
+        ordered = ranks is not None or table.complete(score, _orderable) is not None
+        scores = table.parsed(score, values.numbers) if score is not None and ordered else None
         times = table.complete(time, values.times)
         return cls(users, items, systems, user_rows, item_rows, system_rows, ranks, scores, times)
 

@@ -74,7 +74,7 @@ class Lists:
         columns = {
             "user_id": users.column(self.users[owners]),
             "item_id": items.column(self.items.values),
-            "rank": (self.items.places + 1).astype(np.int32),
+            "rank": self.items.places + 1,
             "score": np.full(len(owners), np.nan) if self.scores is None else self.scores,
         }
         if self.times is not None:

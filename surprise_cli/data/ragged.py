@@ -78,8 +78,8 @@ class Ragged:
     @property
     def places(self) -> np.ndarray:
         """The place of each value in its row, from 0."""
-        places = np.arange(len(self.values))
-        places -= np.repeat(self.starts[:-1], self.lengths)
+        places = np.arange(len(self.values), dtype=np.int32)
+        places -= np.repeat(self.starts[:-1].astype(np.int32), self.lengths)
         return places
 
     def entries(self, rows: np.ndarray | slice) -> np.ndarray:

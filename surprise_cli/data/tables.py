@@ -76,25 +76,29 @@ class Table:
         if unused:
             log.info("%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused))
 
-    def column(self, column: int) -> pa.Array:
-        cells = self.data.column(column).combine_chunks()
+    def pieces(self, column: int) -> pa.ChunkedArray:
+        """A column as it was read. Joining a large one would double it."""
+        cells = self.data.column(column)
         if pa.types.is_null(cells.type):
             return cells.cast(pa.string())
-        return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+        return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+
+    def column(self, column: int) -> pa.Array:
+        return self.pieces(column).combine_chunks()
 
     def error(self, row: int, problem: str) -> DataError:
         place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
         return DataError(f"{self.source}, {place}: {problem}.")
 
     def parsed(self, column: int, parse: Callable[[pa.Array], T]) -> T:
-        cells = self.column(column)
+        cells = self.pieces(column) if parse is values.numbers else self.column(column)
         try:
             return parse(cells)
         except values.BadCell as bad:
             cell = examples([cells[bad.row].as_py()])
             raise self.error(bad.row, f"{cell} in column '{self.names[column]}' {bad}") from None
 
-    def encode(self, cells: pa.Array) -> tuple[Ids, np.ndarray]:
+    def encode(self, cells: pa.Array | pa.ChunkedArray) -> tuple[Ids, np.ndarray]:
         """Ids from cells of this table, with -1 for a blank."""
         if pa.types.is_nested(cells.type):
             raise DataError(f"{self.source}: holds lists or records where single ids belong.")
@@ -121,7 +125,7 @@ class Table:
         return unguarded(pc.replace_with_mask(labels, scientific, whole))
 
     def ids(self, column: int) -> tuple[Ids, np.ndarray]:
-        ids, positions = self.encode(self.column(column))
+        ids, positions = self.encode(self.pieces(column))
         if (positions < 0).any():
             raise self.error(int(positions.argmin()), f"'{self.names[column]}' is empty. Fill or remove the row")
         if (positions[:-1] != positions[-1]).all() and plain(ids.names(positions[-1:])[0]) in ("total", "grandtotal"):
