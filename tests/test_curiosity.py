@@ -123,6 +123,11 @@ def test_ratings_without_times_are_refused_unless_shuffled(ratings, fault):
     assert model_of(ratings, untimed="shuffle").times.tolist() == [0, 1, 2, 3, 0, 1]
 
 
+def test_topics_under_other_ids_are_refused():
+    with pytest.raises(DataError, match="same item ids"):
+        rerank(RATINGS, long_form({1: [4, 5]}), by="curiosity", items=ITEMS.assign(item_id=list("uvwxyz")))
+
+
 def test_the_weight_blends_two_ranks_and_ties_keep_the_base_order():
     lists, gaps = Lists(np.array([0]), Ragged.of([5], [9, 8, 7, 6, 5])), np.array([0.9, 0.2, 0.5, 0.2, 0.0])
     orders = [by_gaps(lists, gaps, weight, pool=4).items.values.tolist() for weight in (0, 0.5, 1)]

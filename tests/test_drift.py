@@ -77,6 +77,7 @@ def test_error_rates_with_362_users():
 def test_a_fall_that_random_lists_share_is_not_blamed_on_the_recommender():
     scores = pd.DataFrame(np.random.default_rng(1).normal([0.6, 0.5], 0.05, (100, 2)))
     assert Verdict.of(scores, scores + 0.2, "a", "b").outcome == "falling with the yardstick"
+    assert Verdict.of(scores * 0, 1 - scores, "a", "b").outcome == "behind the yardstick"
 
 
 def test_different_users_in_each_period_are_compared_by_welchs_test():
@@ -132,6 +133,8 @@ def test_the_command_gates_on_a_significant_drop_and_mentions_empty_periods(cli)
         "ci_high",
     ]
     assert json.loads(cli(*given, "--max-drop", 0.1, "--json", status=3).stdout)["change"] < -0.1
+    monthly(everyone(21, 20), {1: [9]}).to_csv("lists.csv", index=False)
+    assert "cannot be tested" in cli(*given, "--max-drop", 0.1, status=1).stderr
 
 
 def test_a_replay_leaks_nothing_from_later(cli, files, small):

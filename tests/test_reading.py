@@ -95,7 +95,9 @@ def test_compressed_files(suffix, pack):
     assert rows(read_ratings(f"r.csv.{suffix}")) == RATINGS
 
 
-@pytest.mark.parametrize("name", ["r.csv", "r.tsv", "r.parquet", "r.jsonl", "r.csv.gz", "r.jsonl.gz", "r.csv.zip"])
+@pytest.mark.parametrize(
+    "name", ["r.csv", "r.tsv", "r.parquet", "r.jsonl", "r.json", "r.csv.gz", "r.jsonl.gz", "r.csv.zip"]
+)
 def test_whatever_is_written_reads_back(name):
     write_table(table(RATINGS, "user_id item_id rating timestamp"), Path(name))
     assert rows(read_ratings(name)) == RATINGS
@@ -239,7 +241,7 @@ def test_nested_lists_from_lenskit_spark_and_json():
         spark.iloc[[n]].to_parquet(f"spark/part-{n}.snappy.parquet", index=False)
     saved('{"user": 1, "items": [30, "10", 20]}\n\n{"user": "2", "items": [20, 40]}\n', "lists.jsonl")
     arrays = ([1, 2], np.array([[30, 10, 20], [20, 40, -1]]))
-    for source in ("lenskit.parquet", "spark", "lists.jsonl", arrays):
+    for source in ("lenskit.parquet", "spark", "lists.jsonl", arrays, ([1, 2], [[30, 10, 20], [20, 40]])):
         assert lists_in(source) == LISTS
 
 
@@ -252,6 +254,12 @@ def test_the_same_rank_twice_needs_a_time_or_a_system():
     ]
     (timed,) = read_lists(saved("user,item,rank,time\n1,10,1,100\n1,30,2,101\n1,20,1,900\n"))
     assert (timed.lists.items.lengths.tolist(), timed.lists.times.tolist()) == ([2, 1], [100, 900])
+
+
+def test_rows_logged_a_moment_apart_are_one_list_even_without_ranks():
+    rows = [(1, 10, 0.1, DAY), (1, 30, 0.9, DAY + 0.001), (1, 20, 0.5, DAY + 3600)]
+    (file,) = read_lists(table(rows, "user item score time"))
+    assert (file.items.names(file.lists.items[0]), file.lists.times.tolist()) == (["30", "10"], [DAY, DAY + 3600])
 
 
 def test_a_third_column_that_may_be_a_rank_is_not_taken_for_a_score():
@@ -347,6 +355,7 @@ def test_vectors_in_every_form():
         ((["a", "a"], np.eye(2)), "more than one vector for item 'a'"),
         ((["a"], np.eye(2)), "2 vectors but 1 ids"),
         (np.eye(2), "needs its ids"),
+        ((["a", "b"], [[1, 2], [1]]), "same length"),
     ],
 )
 def test_bad_vectors_are_named(source, message):

@@ -1,4 +1,5 @@
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -219,3 +220,18 @@ def test_our_own_lists_score_the_same_by_every_route(cli, files):
         f"algorithm=[popular, {{name: lists, path: {lists}, title: ours}}]",
     )
     pd.testing.assert_frame_equal(pd.read_csv("results/outside/users/ratings_jaccard_ours.csv"), own)
+
+
+def test_dropping_unknown_items_moves_no_hit_up_the_list():
+    given = {"held_out": table([(1, "b")]), "drop_unknown": True} | ON_A_LINE
+    lists = long_form({1: ["x", "c", "b"]})
+    assert only(score(table([(1, "a")]), lists, **given)).ndcg == 0.5
+    assert only(score(table([(1, "a")]), lists, top_n=2, **given)).recall == 0
+    assert only(score(table([(1, "a")]), long_form({1: "bcx"}), top_n=2, **ON_A_LINE)).list_length == 2
+
+
+def test_a_named_column_that_no_file_has_is_an_error(cli, files):
+    assert "Did you mean 'rank'?" in cli("score", *FILES, "--column", "rank=rnak", status=2).stderr
+    assert "No file has" in cli("run", "study.yaml", "--set", "dataset.columns={rating: starz}", status=2).stderr
+    cli("score", *FILES, "--column", "time=timestamp", "--out", "scores.csv.zip")
+    assert zipfile.ZipFile("scores.csv.zip").namelist() == ["scores.csv"]

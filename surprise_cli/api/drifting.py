@@ -55,8 +55,7 @@ def drift(
             f"{file.source}: the lists {fault}. Log when each was made in a timestamp column (--column time=NAME)."
         )
     with setting.lab() as (lab, unusable):
-        found, unmatched = file.match(lab.ratings, drop_unknown)
-        found = found.top(top_n)
+        found, unmatched = file.match(lab.ratings, drop_unknown, top_n)
         numbers, name = period_of(np.asarray(found.times), period), partial(period_name, period=period)
         course = timeline(lab, setting.geometry, lab.ratings, arrivals_of(lab.atlas.dataset), found, numbers, name)
     return Drift(

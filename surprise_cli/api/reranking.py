@@ -13,11 +13,13 @@ from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.settings import validate
 from surprise_cli.curiosity.model import CuriosityModel
 from surprise_cli.curiosity.reranking import POOL, by_gaps, by_surprise
+from surprise_cli.data.ids import Ids
 from surprise_cli.data.list_forms import ListSource
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.tables import Source
 from surprise_cli.studies import tradeoff
 from surprise_cli.studies.algorithms import Reranked
+from surprise_cli.studies.lab import Lab
 
 
 @dataclass(frozen=True)
@@ -95,20 +97,27 @@ def rerank(
                 partial(by_gaps, base, model.gaps(base), pool=how.pool),
                 partial(model.frame, dataset.ratings.users),
             )
+            counted["rated_items_not_in_the_items_file"] = int((read.items.ids.find(read.catalogue) < 0).sum())
             counted["items_with_fewer_than_two_topics"] = int((model.objective.topics.lengths < 2).sum())
             counted["users_whose_prime_is_their_mean"] = int(
                 (~model.curves.has_mode & ~np.isnan(model.curves.mean)).sum()
             )
-        swept = None
-        if sweep:
-            measurable = lab.ratings.items.find(dataset.catalogue)
-            counted["listed_items_that_the_sweep_cannot_measure"] = int((measurable[base.items.values] < 0).sum())
-
-            def in_space(weight: float) -> Lists:
-                moved = at(weight).translated(items=measurable)
-                return moved.keep(moved.items.values >= 0)
-
-            swept = tradeoff.sweep(lab, setting.geometry, in_space, tradeoff.WEIGHTS, top_n or 10)
+        swept = _sweep(setting, lab, dataset.catalogue, base, at, top_n or 10) if sweep else None
         result = at(how.weight).top(top_n)
     del base, at  # The table of ids that follows is the largest thing here.
     return Reranking(result.frame(dataset.ratings.users, dataset.catalogue), swept, announce(counted), curves)
+
+
+def _sweep(
+    setting: Setting, lab: Lab, catalogue: Ids, base: Lists, at: Callable[[float], Lists], top_n: int
+) -> pd.DataFrame:
+    if lab.held_out is None and base.items.lengths.max() <= top_n:
+        raise ConfigError(f"A sweep needs held-out ratings, or lists longer than the top {top_n} that it judges.")
+    measurable = lab.ratings.items.find(catalogue)
+    announce({"listed_items_that_the_sweep_cannot_measure": int((measurable[base.items.values] < 0).sum())})
+
+    def in_space(weight: float) -> Lists:
+        moved = at(weight).translated(items=measurable)
+        return moved.keep(moved.items.values >= 0)
+
+    return tradeoff.sweep(lab, setting.geometry, in_space, tradeoff.WEIGHTS, top_n)

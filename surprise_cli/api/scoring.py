@@ -17,6 +17,7 @@ from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.tables import Source
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.case import Metric
+from surprise_cli.metrics.companions import Ndcg, Recall
 from surprise_cli.recommenders.base import Recommender, Request
 from surprise_cli.recommenders.simple import Popular, Random
 from surprise_cli.studies.algorithms import ALGORITHMS
@@ -66,10 +67,12 @@ def score(
     compare systems. `primitive`, an algorithm or lists, is what some `metrics` count as obvious.
     """
     chosen, setting = _metrics(metrics, held_out), Setting.of(ratings, options)
+    if held_out is not None and not any(metric.needs_held_out for metric in chosen):
+        chosen += [Recall(), Ndcg()]
     files = _systems(setting, lists)
     with setting.lab(held_out) as (lab, unusable):
-        matched = {name: file.match(lab.ratings, drop_unknown) for name, file in files.items()}
-        systems = {name: found.top(top_n) for name, (found, _) in matched.items()}
+        matched = {name: file.match(lab.ratings, drop_unknown, top_n) for name, file in files.items()}
+        systems = {name: found for name, (found, _) in matched.items()}
         alongside = partial(_alongside, setting, lab, list(systems.values()))
         rulers = {algorithm.name: alongside(algorithm) for algorithm in (Popular(), Random()) if yardsticks}
         obvious = alongside(primitive, drop_unknown) if any(metric.needs_primitive for metric in chosen) else None
@@ -104,9 +107,10 @@ def evaluate(
 ) -> pd.DataFrame:
     """Only the `metrics` of `score`, for one system, without the cost of limits. `coverage` repeats on every row."""
     chosen, setting = _metrics(metrics, held_out), Setting.of(ratings, options)
+    file = setting.one_system(lists, None)
     with setting.lab(held_out) as (lab, unusable):
-        found, unmatched = setting.one_system(lists, None).match(lab.ratings, drop_unknown)
-        found, wanted = found.top(top_n), any(metric.needs_primitive for metric in chosen)
+        found, unmatched = file.match(lab.ratings, drop_unknown, top_n)
+        wanted = any(metric.needs_primitive for metric in chosen)
         obvious = _alongside(setting, lab, [found], primitive, drop_unknown) if wanted else None
         values = metric_values(lab, setting.geometry, found, chosen, obvious)
     announce(unusable + unmatched)

@@ -124,6 +124,7 @@ class Setting:
         if held_out is not None:
             held = HeldOut.of(matched(read_ratings(held_out, settings), ratings), ratings.items)
             prepared.left_out["held_out_items_also_in_ratings"] = int(held.ratings.known.found_in(ratings.known).sum())
+        settings.require_named_columns()
         with executor_for(settings.scheduler) as executor:
             atlas = Atlas(prepared.dataset, self.store, settings.memory)
             yield Lab(atlas, settings.limits, settings.seed, held, executor), prepared.left_out

@@ -9,6 +9,7 @@ import click
 import surprise_cli
 from surprise_cli.cli import options, printing
 from surprise_cli.cli.options import FILE, OUTPUT, Component, Share
+from surprise_cli.core.errors import DataError
 
 
 @click.command(short_help="Score your recommender's lists.")
@@ -113,12 +114,13 @@ def drift(
         max_drop is not None and result.verdict.fell_by_more_than(max_drop),
         result.changes.query("change < 0").head(),
     )
+    undecided = max_drop is not None and result.verdict.outcome == "undecided"
     if as_json:
         details = {
             "periods": result.periods,
             "fell_most": fallen,
             "left_out": result.left_out,
-            "passed": not failed,
+            "passed": None if undecided else not failed,
         }
         printing.echo_json(result.verdict.row() | {"limits": result.periods.limits[0]} | details)
     else:
@@ -128,6 +130,8 @@ def drift(
         )
         printing.echo_table("The users whose surprise fell most", fallen)
         click.echo(textwrap.fill(str(result.verdict), 100))
+    if undecided:
+        raise DataError("--max-drop cannot be tested: the first and the last period each need two users or more.")
     if failed:
         printing.miss(f"normalised surprise fell by {-result.verdict.change.mean:.4f}, more than {max_drop}")
 
@@ -158,7 +162,7 @@ def drift(
     "--counts",
     type=Component(),
     default="catalogue",
-    help="Where topics are counted: catalogue, corpus or wikipedia.",
+    help="Where topics are counted: catalogue, '{name: corpus, path: F}' or '{name: wikipedia, contact: EMAIL}'.",
 )
 @click.option(
     "--untimed",

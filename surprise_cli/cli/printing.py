@@ -27,7 +27,7 @@ def write(tables: Makers, figures: Makers = MappingProxyType({})) -> None:
 
     with ExitStack() as all_or_none:
         for path in filter(None, tables):
-            write_table(tables[path](), all_or_none.enter_context(replacing(path)), like=path)
+            write_table(tables[path](), all_or_none.enter_context(replacing(path)))
         for path in filter(None, figures):
             all_or_none.enter_context(replacing(path)).write_bytes(rendered(figures[path], path.suffix[1:].lower()))
 

@@ -60,7 +60,8 @@ def _explain(problems: list[Any]) -> str:
         return f"{where}{first['ctx']['error']}"
     if first["type"] == "missing":
         return f"the key '{keys[-1]}' is required."
-    wanted = [
-        problem["msg"].removeprefix("Input should be ") for problem in problems if problem["input"] == first["input"]
-    ]
-    return f"{where}{str(first['input'])[:60]!r} is not valid. Expected {'; or '.join(dict.fromkeys(wanted))}."
+    shown = str(first["input"])
+    wanted = dict.fromkeys(problem["msg"] for problem in problems if str(problem["input"]) == shown)
+    return f"{where}{shown[:60]!r} is not valid. {'; or '.join(wanted)}.".replace("or Input should be", "or").replace(
+        "Input should be", "Expected"
+    )

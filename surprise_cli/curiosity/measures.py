@@ -4,7 +4,7 @@ import numpy as np
 
 from surprise_cli.core.kernels import kernel
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.companions import discounted_sums
+from surprise_cli.metrics.companions import discounts
 
 
 def recall(listed: Ragged, hits: np.ndarray, relevant: np.ndarray, k: int) -> np.ndarray:
@@ -14,7 +14,7 @@ def recall(listed: Ragged, hits: np.ndarray, relevant: np.ndarray, k: int) -> np
 
 def dcc(listed: Ragged, curiousness: np.ndarray, k: int) -> np.ndarray:
     """Discounted cumulative curiousness: sum(curiousness / log2(rank + 1)) over the top k (Eq. 7)."""
-    return discounted_sums(listed, curiousness * (listed.places < k))
+    return listed.sums(curiousness * discounts(listed.places) * (listed.places < k))
 
 
 def inter_user_similarity(listed: Ragged, k: int) -> float:

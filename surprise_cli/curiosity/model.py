@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from surprise_cli.core.components import Family
+from surprise_cli.core.errors import DataError
 from surprise_cli.core.seeds import draws
 from surprise_cli.core.settings import Settings
 from surprise_cli.core.store import Store
@@ -45,6 +46,8 @@ class CuriosityModel:
     @classmethod
     def of(cls, dataset: Dataset, settings: CuriositySettings, seed: int, store: Store) -> "CuriosityModel":
         ratings, topics = dataset.ratings, dataset.items.require_topics("The curiosity model")
+        if not topics.sizes[ratings.known.values].any():
+            raise DataError("No rated item has a topic. Do the ratings and the items file use the same item ids?")
         if settings.untimed == "shuffle" and (ratings.first_times is None or np.ptp(ratings.first_times) == 0):
             times = ratings.known.ranks(draws(ratings.hashes, seed, "times")).astype(float)
         else:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PrivateAttr
 
-from surprise_cli.core.errors import suggestion
+from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.settings import Settings
 
 _ITEM = (
@@ -57,6 +57,18 @@ class Dialect(Settings):
 
     columns: Annotated[dict[str, str], AfterValidator(_known_roles)] = Field(default_factory=dict)
     encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+
+    _met: set[str] = PrivateAttr(default_factory=set)
+
+    def meet(self, names: Iterable[str]) -> None:
+        """Note a table's columns."""
+        self._met.update(names)
+
+    def require_named_columns(self) -> None:
+        """Call once every table is read: a name need be in only one of them, but in none it is a mistake."""
+        for role, name in self.columns.items():
+            if plain(name) not in map(plain, self._met):
+                raise ConfigError(f"No file has the {role} column '{name}'. {suggestion(name, sorted(self._met))}")
 
     def names(self, role: str) -> list[str]:
         return ([plain(self.columns[role])] if role in self.columns else []) + USUAL_NAMES[role]

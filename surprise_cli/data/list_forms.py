@@ -1,5 +1,6 @@
 """Reading lists in the shapes that recommender libraries write: long, wide and nested."""
 
+import logging
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,17 +19,24 @@ from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.ragged import Ragged, run_starts
 from surprise_cli.data.tables import Source, Table, is_index, read_table
 
-ListSource: TypeAlias = Source | tuple[Any, np.ndarray]
+log = logging.getLogger(__name__)
+ListSource: TypeAlias = Source | tuple[Any, Any]
 MAX_LIST_LENGTH = 10_000
+# Rows of one list may be logged a moment apart: so many seconds with ranks to go by, and without.
+_SAME_RANKED_LIST, _SAME_LIST = 60, 1
 _PLACE = re.compile(r"(?:item|itemid|rec|reco|recommendation|rank|top|pos|movie)?(\d+)")
 
 
 def read_lists(source: ListSource, dialect: Dialect | None = None, name: str | None = None) -> list[ListFile]:
     """One `ListFile` for each system in the source. A pair is user ids and an array of their items."""
     if isinstance(source, tuple):
-        if len(np.shape(source[1])) != 2 or np.shape(source[0]) != np.shape(source[1])[:1]:
-            raise DataError("Lists as a pair need user ids and an array with one row of item ids for each.")
-        source = pd.DataFrame(source[1], index=pd.Index(source[0], name="user_id"))
+        users, items = source
+        if not (np.ndim(users) == 1 and len(users) == len(items) and all(np.ndim(row) == 1 for row in items[:1])):
+            raise DataError("Lists as a pair need user ids, and a row of item ids for each.")
+        rows_of_items = items if isinstance(items, np.ndarray) and items.ndim == 2 else [list(row) for row in items]
+        source = pd.DataFrame(
+            rows_of_items, index=pd.Index(users, name="user_id"), dtype=getattr(items, "dtype", object)
+        )
     table = read_table(source, "lists", dialect or Dialect())
     name = name or ("lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists")
     table, sparse = _long(table if table.headed else _with_usual_names(table))
@@ -97,6 +105,7 @@ def _unnested(table: Table, column: int) -> Table:
         cells = {"item": pc.list_element(entries, 0)}
     elif pa.types.is_struct(entries.type):
         inner = replace(table, data=pa.Table.from_struct_array(entries))
+        table.dialect.meet(inner.names)
         found = {
             "item": inner.require("item", "id"),
             "rank": inner.find("rank"),
@@ -154,12 +163,13 @@ class _Rows:
     def grouped(self, source: str, mask: np.ndarray | None) -> Lists:
         """Rank decides the order, else score, else the file."""
         kept = self.item >= 0 if mask is None else mask & (self.item >= 0)
-        keys = {"user": self.user, "time": self.time, "rank": self.rank}
+        moments = self.time if self.time is None or self.rank is not None else _moments(self.user, self.time)
+        keys = {"user": self.user, "time": moments, "rank": self.rank}
         if self.rank is None and self.score is not None:
             keys |= {"score": -self.score, "item": self.item}  # Equal scores go to the lower id.
         order = _sorted({name: key for name, key in keys.items() if key is not None}, kept)
         user, item = self.user[order], self.item[order]
-        time = None if self.time is None else self.time[order]
+        time = None if moments is None else moments[order]
         first = run_starts(user) if time is None else run_starts(user, time)
         if self.rank is not None:
             rank = self.rank[order]
@@ -168,13 +178,25 @@ class _Rows:
                     f"{source}: user {examples(self.users.names(user[twice][:1]))} has two items at the same "
                     "rank. If these are different lists, tell them apart with a timestamp or system column."
                 )
-            # Rows of one list may be logged a moment apart: it goes on while the rank rises.
-            first[1:] &= (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > 60)
+            # A list goes on while the rank rises.
+            first[1:] &= (
+                (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > _SAME_RANKED_LIST)
+            )
         listed = Ragged(np.append(np.flatnonzero(first), len(item)), item)
         if listed.lengths.max(initial=0) > MAX_LIST_LENGTH:
             raise DataError(f"{source}: a list has {listed.lengths.max():,} items; the limit is {MAX_LIST_LENGTH:,}.")
+        if self.rank is None and listed.lengths.max(initial=0) == 1 and not run_starts(user).all():
+            log.warning("%s: every row has its own time and no rank, so each is a list of one item", source)
         scores = None if self.score is None else self.score[order]
         return Lists(user[first], listed, scores, None if time is None else time[first])
+
+
+def _moments(user: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Each row's time, moved back to the start of its burst. Times before 1973 count rounds, not seconds."""
+    order, moments = np.lexsort((time, user)), np.empty(len(time))
+    first = run_starts(user[order]) | (np.diff(time[order], prepend=0) > _SAME_LIST * (time[order] > 1e8))
+    moments[order] = time[order][first][np.cumsum(first) - 1]
+    return moments
 
 
 def _orderable(cells: pa.Array) -> np.ndarray:

@@ -24,6 +24,7 @@ class Lists:
     items: Ragged
     scores: np.ndarray | None = None
     times: np.ndarray | None = None
+    served_places: np.ndarray | None = None  # Where each item stood, if some were dropped for being unknown.
 
     @classmethod
     def joined(cls, parts: Sequence["Lists"]) -> "Lists":
@@ -39,19 +40,24 @@ class Lists:
 
     def reordered(self, entries: np.ndarray, scores: np.ndarray | None = None) -> "Lists":
         """The same lists with their items moved; `entries` says where each comes from."""
-        return replace(self, items=Ragged(self.items.starts, self.items.values[entries]), scores=scores)
+        return replace(
+            self, items=Ragged(self.items.starts, self.items.values[entries]), scores=scores, served_places=None
+        )
 
     def take(self, rows: np.ndarray) -> "Lists":
-        scores = None if self.scores is None else self.scores[self.items.entries(rows)]
+        scores, places = self._by_entry(self.items.entries(rows))
         times = None if self.times is None else self.times[rows]
-        return Lists(self.users[rows], self.items.take(rows), scores, times)
+        return Lists(self.users[rows], self.items.take(rows), scores, times, places)
+
+    def _by_entry(self, entries: np.ndarray) -> list[np.ndarray | None]:
+        return [None if each is None else each[entries] for each in (self.scores, self.served_places)]
 
     def keep(self, entries: np.ndarray) -> "Lists":
         """Some of the listed items; a list may become empty."""
         if entries.all():
             return self
-        scores = None if self.scores is None else self.scores[entries]
-        return replace(self, items=self.items.keep(entries), scores=scores)
+        scores, places = self._by_entry(entries)
+        return replace(self, items=self.items.keep(entries), scores=scores, served_places=places)
 
     def where(self, mask: np.ndarray) -> "Lists":
         return self if mask.all() else self.take(np.flatnonzero(mask))
@@ -106,21 +112,27 @@ class ListFile:
     items: Ids
     lists: Lists
 
-    def match(self, ratings: Ratings, drop_unknown: bool = False, cold: bool = False) -> tuple[Lists, Counter[str]]:
+    def match(
+        self, ratings: Ratings, drop_unknown: bool = False, top_n: int | None = None, cold: bool = False
+    ) -> tuple[Lists, Counter[str]]:
         """The lists that can be scored, by positions in the ratings, and counts of what was left out.
 
         With `cold`, the lists of users with no history stay; the ratings must then name those users.
         """
         catalogue = ratings.items.find(self.items)
         lists = self.lists.keep(~((catalogue < 0) & (PADDING.find(self.items) >= 0))[self.lists.items.values])
+        lists = lists.top(top_n)
         outside = (catalogue < 0)[lists.items.values]
         if outside.any() and not drop_unknown:
             strangers = self.items.names(np.unique(lists.items.values[outside]))
             raise DataError(
                 f"{self.source}: {outside.sum():,} of {len(outside):,} listed items are outside the catalogue, "
-                f"such as {examples(strangers)}. Are they matrix indices in place of ids? "
+                f"such as {examples(strangers)}. Are they matrix indices in "
+                "place of ids, or items that the model has no "
+                "ratings, vector, topics or text for?  "
                 "To leave them out, pass --drop-unknown (`drop_unknown: true` in a config)."
             )
+        lists = replace(lists, served_places=lists.items.places) if outside.any() else lists
         lists = lists.keep(~outside).translated(ratings.users.find(self.users), catalogue)
         has_history = np.append(ratings.known.lengths > 0, False)[lists.users]
         filled = lists.items.lengths > 0

@@ -74,7 +74,7 @@ class Table:
         """A column under an unusual name must not pass unseen."""
         unused = [name for n, name in enumerate(self.names) if n not in used and not is_index(name)]
         if unused:
-            log.info("%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused))
+            log.warning("%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused))
 
     def pieces(self, column: int) -> pa.ChunkedArray:
         """A column as it was read. Joining a large one would double it."""
@@ -170,6 +170,7 @@ def read_table(source: Source, kind: str, dialect: Dialect, roles: Collection[st
         table = Table(str(path), data, dialect, headed, lines, delimited=True)
     if not len(table):
         raise DataError(f"{table.source}: has no rows of {kind}.")
+    dialect.meet(table.names)
     return table
 
 

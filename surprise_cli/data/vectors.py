@@ -111,7 +111,10 @@ def _read_ids(path: Path, dialect: Dialect) -> np.ndarray:
 
 
 def _checked(source: str, ids: Ids, rows: np.ndarray, matrix: Matrix) -> Vectors:
-    matrix = sp.csr_array(matrix) if sp.issparse(matrix) else np.asarray(matrix)
+    try:
+        matrix = sp.csr_array(matrix) if sp.issparse(matrix) else np.asarray(matrix)
+    except ValueError:
+        raise DataError(f"{source}: must all have the same length.") from None
     if matrix.ndim != 2 or not matrix.shape[1] or matrix.dtype.kind not in "biuf":
         raise DataError(f"{source}: must hold a row of numbers for each item.")
     if len(rows) != matrix.shape[0] or (rows < 0).any():

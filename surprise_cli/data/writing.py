@@ -1,9 +1,10 @@
 """Writing tables whole or not at all, with users' text kept as text."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from surprise_cli.core.errors import SurpriseError
+from surprise_cli.core.errors import ConfigError, SurpriseError
 from surprise_cli.data.files import form_of
 
 # What a spreadsheet would run. Leading apostrophes count too, so that guarding can be undone.
@@ -35,9 +36,10 @@ def replacing(path: Path) -> Iterator[Path]:
         target = scratch = path
     else:
         target = path.resolve()
-        scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+        # In a folder of its own, it can have its real name, which compressed files record.
+        scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial") / target.name
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         if scratch != target:
             os.replace(scratch, target)
@@ -46,19 +48,20 @@ def replacing(path: Path) -> Iterator[Path]:
         raise SurpriseError(f"Cannot write {path}: {cause}. Nothing was changed.") from error
     finally:
         if scratch != target:
-            with suppress(OSError):
-                scratch.unlink()
+            shutil.rmtree(scratch.parent, ignore_errors=True)
 
 
-def write_table(frame: pd.DataFrame, path: Path, like: Path | None = None) -> None:
-    """CSV, or the TSV, Parquet or JSON Lines that the file's name, or that of `like`, asks for."""
-    form = form_of(like or path)
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """CSV, or the TSV, Parquet, JSON Lines or JSON that the file's name asks for."""
+    form = form_of(path)
+    if form in (".xlsx", ".xls", ".ods", ".npy", ".npz", ".feather", ".pkl"):
+        raise ConfigError(f"Cannot write {form} files. End the name in .csv, .tsv, .parquet, .jsonl or .json.")
     with replacing(path) as scratch:
         if form in (".parquet", ".pq"):
             frame.to_parquet(scratch, index=False)
         elif form in (".jsonl", ".json", ".ndjson"):
-            frame.to_json(scratch, orient="records", lines=True, double_precision=15, date_format="iso")
-        elif form != (like or path).suffix.lower():  # Compressed: pandas knows the formats.
+            frame.to_json(scratch, orient="records", lines=form != ".json", double_precision=15, date_format="iso")
+        elif form != path.suffix.lower():  # Compressed: pandas knows the formats.
             _for_spreadsheets(frame).to_pandas().to_csv(scratch, index=False, sep="\t" if form == ".tsv" else ",")
         else:
             _write_delimited(_for_spreadsheets(frame), scratch, "\t" if form == ".tsv" else ",")

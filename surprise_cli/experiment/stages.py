@@ -99,12 +99,14 @@ class Run:
                 tables = steps[stage](lab, config)
                 _write(tables, draft)
                 for row in tables["counts"].groupby("what")["count"].sum().items() if "counts" in tables else ():
-                    log.info("%s: %s: %s", stage, row[0].replace("_", " "), f"{row[1]:,}")
+                    log.warning("%s: %s: %s", stage, row[0].replace("_", " "), f"{row[1]:,}")
 
     def _preprocess(self, sources: Sources, executor: Executor, draft: Path) -> Lab:
         config = self.config
+        read = Dataset.read(*sources)
+        config.dataset.require_named_columns()
         prepared = prepare(
-            Dataset.read(*sources),
+            read,
             config.needs(),
             config.study.split(config),
             config.seed,

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.case import Case, Metric
 from surprise_cli.metrics.sequences import steps
 
 
-def discounted_sums(listed: Ragged, gains: np.ndarray) -> np.ndarray:
-    """sum(gain / log2(rank + 1)) for each list."""
-    return listed.sums(gains * (1 / np.log2(np.arange(listed.lengths.max(initial=0)) + 2))[listed.places])
+def discounts(places: np.ndarray) -> np.ndarray:
+    """1 / log2(rank + 1), for places that count from 0."""
+    return (1 / np.log2(np.arange(places.max(initial=0) + 1) + 2))[places]
 
 
 class _Accuracy(Metric):
@@ -36,10 +35,12 @@ class Ndcg(_Accuracy):
     name = "ndcg"
 
     def evaluate(self, case: Case) -> np.ndarray:
-        cut_off = case.listed.lengths.max()
-        ideal = np.append(np.nan, np.cumsum(1 / np.log2(np.arange(cut_off) + 2)))
+        places = case.listed.places if case.lists.served_places is None else case.lists.served_places
+        cut_off = places.max() + 1
+        ideal = np.append(np.nan, np.cumsum(discounts(np.arange(cut_off))))
         return (
-            discounted_sums(case.listed, case.hits) / ideal[np.nan_to_num(case.relevant).clip(0, cut_off).astype(int)]
+            case.listed.sums(case.hits * discounts(places))
+            / ideal[np.nan_to_num(case.relevant).clip(0, cut_off).astype(int)]
         )
 
 

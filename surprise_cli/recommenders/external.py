@@ -41,8 +41,11 @@ class ExternalLists(Recommender, Dialect):
         return self.read(training.ratings, request)[0]
 
     def read(self, ratings: Ratings, request: Request) -> tuple[Lists, Counter[str]]:
-        lists, left_out = one_system(read_lists(self.path, self), self.system).match(ratings, self.drop_unknown)
-        lists = lists.where(np.isin(lists.users, request.users)).top(request.top_n)
+        lists, left_out = one_system(read_lists(self.path, self), self.system).match(
+            ratings, self.drop_unknown, request.top_n
+        )
+        self.require_named_columns()
+        lists = lists.where(np.isin(lists.users, request.users))
         if not len(lists):
             raise DataError(f"{self.path} has no list for any of the sampled users. Set `users: all`.")
         left_out["users_without_list"] = len(request.users) - len(np.unique(lists.users))

@@ -27,6 +27,8 @@ def report(tables: Folder, top_n: int) -> Report:
 
 
 def _direction(row: pd.Series, other: str) -> str:
+    if pd.isna(row[f"vs_{other}_low"]):
+        return "with too few users to test it against"
     return (
         "above"
         if row[f"vs_{other}_low"] > 0
@@ -47,6 +49,9 @@ def _findings(at_top: pd.DataFrame, k: int) -> Iterator[str]:
             f"random order's {cell['recall', 'random'].value:.3f}. "
             f"DCC is {dcc.value:.2f}, {_direction(dcc, 'base')} the base order's {cell['dcc', 'base'].value:.2f}."
         )
+        if pd.isna(probe.value):
+            yield f"{name}: no held-out rating is high enough to be a probe. Lower `probe_from`."
+            continue
         yield (
             f"{name}, under the paper's probe protocol: curiosity scores "
             f"{probe.value:.3f}, {_direction(probe, 'base')} the base order's "

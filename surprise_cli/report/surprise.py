@@ -30,7 +30,9 @@ def _findings(configs: pd.DataFrame) -> Iterator[str]:
         yield f"Mean normalised surprise is {described(lowest)}. {scale}"
     else:
         yield f"Mean normalised surprise runs from {described(lowest)} to {described(highest)}. {scale}"
-    if configs.algorithm.nunique() > 1:
+    if configs.users.nunique() > 1:
+        yield "The configs cover different users, so compare them by the paired tests, not by their means."
+    elif configs.algorithm.nunique() > 1:
         deepest = configs.loc[configs.groupby("space")["mean"].idxmin()].algorithm.value_counts()
         where = f" in {deepest.iloc[0]} of the {deepest.sum()} spaces" if deepest.sum() > 1 else ""
         yield f"The deepest bubble is that of {deepest.index[0]}: it has the lowest mean{where}."
@@ -63,7 +65,7 @@ def _means(configs: pd.DataFrame) -> pd.DataFrame:
     if rows.algorithm.nunique() > _MOST_ACROSS:
         return rows
     across = rows.pivot(index="space", columns="algorithm", values="mean")[configs.algorithm.unique()]
-    return rows.drop_duplicates("space").iloc[:, :3].join(across, on="space", rsuffix=" ")
+    return rows.drop_duplicates("space").iloc[:, :3].merge(across, on="space")
 
 
 def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> Iterator[Section]:

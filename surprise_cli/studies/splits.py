@@ -67,7 +67,11 @@ class FileSplit(Split, Dialect):
 
     def divide(self, ratings: Ratings, seed: int) -> tuple[Ratings, Ratings]:
         held = matched(read_ratings(self.path, self), ratings)
-        return ratings.keep(~ratings.known.found_in(held.over(ratings.items).known)), held
+        self.require_named_columns()
+        training = ratings.keep(~ratings.known.found_in(held.over(ratings.items).known))
+        if not len(training):
+            raise DataError(f"{self.path} holds every rating of the dataset, which leaves none to train on.")
+        return training, held
 
 
 def matched(held: Ratings, ratings: Ratings) -> Ratings:

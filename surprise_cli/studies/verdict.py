@@ -59,6 +59,8 @@ class Verdict:
             return "undecided"
         if self.fell:
             return "narrowing" if self.against_random.ci_high < -1e-9 else "falling with the yardstick"
+        if self.against_random.ci_high < -1e-9:
+            return "behind the yardstick"
         return "widening" if self.change.ci_low > 1e-9 else "steady"
 
     def __str__(self) -> str:
@@ -68,13 +70,16 @@ class Verdict:
         basis = f"{own.users:,} users in both" if own.users else "different users in each, so unpaired"
         amount = f"{abs(own.mean):.3f} {span} (change: 95% interval {own.ci_low:+.3f} to {own.ci_high:+.3f}; {basis})"
         random = f"Random lists changed by {self.random_change.mean:+.3f}"
+        way = "down" if own.mean < 0 else "up"
         said = {
             "narrowing": f"A bubble is forming: normalised surprise fell by {amount}. {random}, so growing "
             "histories and a growing catalogue do not account for all of it.",
             "falling with the yardstick": f"Normalised surprise fell by {amount}. {random}, so growing histories "
             "or a growing catalogue can account for the fall: the recommender has not been shown to narrow.",
+            "behind the yardstick": f"Normalised surprise has not fallen: it went {way} by {amount}. {random}, though, "
+            "which is significantly more: the recommender is not keeping up with what is on offer.",
             "widening": f"No bubble is forming: normalised surprise rose by {amount}. {random}.",
-            "steady": f"No significant change: normalised surprise moved by {amount}. {random}.",
+            "steady": f"No significant change: normalised surprise went {way} by {amount}. {random}.",
         }[self.outcome]
         slope = f" The trend is {self.trend.mean:+.4f} a period (p = {self.trend.p:.2g})."
         return said + slope * (self.trend.users > 1)
