@@ -36,7 +36,7 @@ def simulated(seed, narrowing, users=362, items=300):
 def run(bench):
     steady = [simulated(seed, 0) for seed in range(400)]
     print(f"false alarms: {np.mean([verdict.fell for verdict in steady]):.1%} of {len(steady)}")
-    planted = [simulated(seed, 0.175) for seed in range(400, 600)]
+    planted = [simulated(seed, 0.12) for seed in range(400, 600)]
     fall = -np.mean([verdict.change.mean for verdict in planted])
     print(
         f"a planted fall of {fall:.3f} is found in "

@@ -361,3 +361,13 @@ def test_vectors_in_every_form():
 def test_bad_vectors_are_named(source, message):
     with pytest.raises(DataError, match=message):
         read_vectors(source)
+
+
+def test_an_index_never_stands_in_for_ids_that_have_an_unusual_name():
+    for read, others in (
+        (read_vectors, {"x": [0.5, 0.25]}),
+        (read_lists, {0: [7, 8]}),
+        (read_items, {"title": ["a", "b"]}),
+    ):
+        with pytest.raises(DataError, match="column among '', 'pid'"):
+            read(pd.DataFrame({"pid": [1, 2]} | others))

@@ -148,3 +148,29 @@ def test_the_companion_metrics_are_those_that_rectools_gives(beside):
         history, lists, list(expected), held_out=held_out, vectors=(items, items[:, None]), distance="euclidean"
     )
     assert found[list(expected)].mean().to_dict() == pytest.approx(expected, rel=1e-6)
+
+
+def _best_restart(to_known, known):
+    """Greedy from every first item at once."""
+    state = np.tile(to_known[known].min(axis=0), (len(to_known), 1))
+    closed, rows = np.zeros(state.shape, bool), np.arange(len(state))
+    closed[:, known], chosen, totals = True, rows, np.where(np.isin(rows, known), np.inf, 0)
+    for _ in range(10):
+        totals += state[rows, chosen]
+        closed[rows, chosen] = True
+        np.minimum(state, to_known[chosen], out=state)
+        state[closed] = np.inf
+        chosen = state.argmin(axis=1)
+    return totals.min()
+
+
+def test_tight_minima_beat_restarts_for_other_users_too(study, real):
+    results = study("thesis", "users=3", "seed=4", "limits=tight", "algorithm=puresvd")
+    ratings = pd.read_csv(real / "ml-1m/ratings.dat", sep=":", header=None, usecols=[0, 2], dtype={2: str})
+    for config in pd.read_csv(results / "summary.csv").itertuples():
+        entries = (results.parent.parent / "data/cache/distances").glob(f"{config.model}_{config.distance}-*")
+        (entry,) = (each for each in entries if len(np.load(each / "item_ids.npy")) == 3643)
+        to_known, ids = np.load(entry / "matrix.npy").T, np.load(entry / "item_ids.npy")
+        for user in pd.read_csv(results / f"users/{config.config}.csv").itertuples():
+            known = np.flatnonzero(np.isin(ids, ratings[2][ratings[0] == user.user_id].tolist()))
+            assert user.surprise_min <= _best_restart(to_known, known) + 0.001 * user.surprise_max

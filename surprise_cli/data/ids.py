@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from surprise_cli.core.store import digest
 
+_TABLE_BELOW = 1 << 24
 _INTEGER = r"0|-?[1-9]\d*"
 
 
@@ -27,6 +28,16 @@ class Ids:
     @classmethod
     def encode(cls, column: pa.Array | pa.ChunkedArray, typed_as_text: bool = False) -> tuple["Ids", np.ndarray]:
         """The ids in a column, and each row's position among them (-1 where it is blank)."""
+        if pa.types.is_integer(column.type) and len(column) and not column.null_count:
+            numbers = np.asarray(column)
+            if (
+                numbers.min() >= 0 and (size := int(numbers.max()) + 1) < _TABLE_BELOW
+            ):  # The common case needs no hashing.
+                present, places = np.zeros(size, bool), np.empty(size, np.int32)
+                present[numbers] = True
+                distinct = np.flatnonzero(present)
+                places[distinct] = np.arange(len(distinct))
+                return cls(pa.array(distinct).cast(pa.string())), places[numbers]
         parts = pc.dictionary_encode(pa.chunked_array([column]) if isinstance(column, pa.Array) else column).chunks
         spelled = _canonical(parts[-1].dictionary if parts else pa.array([], pa.string()))
         codes = pa.chunked_array([part.indices for part in parts], pa.int32())

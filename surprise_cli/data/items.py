@@ -87,11 +87,10 @@ def read_items(source: Source, dialect: Dialect | None = None, descriptions: boo
     table = read_table(source, "descriptions" if descriptions else "items", dialect or Dialect(), roles)
     if not table.headed:
         table = _with_usual_names(table, descriptions)
-    item = table.require("item", "id", "", "index")
-    ids, rows = table.ids(item)
     title, topics, arrival = table.find("title"), table.find("topics"), table.find("arrival")
     description = table.require("description") if descriptions else table.find("description")
-    arrivals = None
+    item = table.key("item", title, topics, arrival, description)
+    (ids, rows), arrivals = table.ids(item), None
     if arrival is not None:
         arrivals = np.full(len(ids), np.nan)
         np.fmin.at(arrivals, rows, table.parsed(arrival, _arrivals))

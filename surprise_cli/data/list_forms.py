@@ -33,10 +33,7 @@ def read_lists(source: ListSource, dialect: Dialect | None = None, name: str | N
         users, items = source
         if not (np.ndim(users) == 1 and len(users) == len(items) and all(np.ndim(row) == 1 for row in items[:1])):
             raise DataError("Lists as a pair need user ids, and a row of item ids for each.")
-        rows_of_items = items if isinstance(items, np.ndarray) and items.ndim == 2 else [list(row) for row in items]
-        source = pd.DataFrame(
-            rows_of_items, index=pd.Index(users, name="user_id"), dtype=getattr(items, "dtype", object)
-        )
+        source = pd.DataFrame({"user_id": list(users), "items": list(items)})
     table = read_table(source, "lists", dialect or Dialect())
     name = name or ("lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists")
     table, sparse = _long(table if table.headed else _with_usual_names(table))
@@ -84,7 +81,7 @@ def _long(table: Table) -> tuple[Table, bool]:
         columns = [table.encode(column)[0].labels.take(_or_null(table.encode(column)[1])) for column in columns]
     rows = np.tile(np.arange(len(table)), len(columns))
     cells = {"item": pa.concat_arrays(columns), "rank": np.repeat(np.arange(len(columns)), len(table))}
-    return _repeated(table, rows, cells), True
+    return _repeated(table, rows, cells, [n for _, n in places]), True
 
 
 def _or_null(positions: np.ndarray) -> pa.Array:
@@ -117,15 +114,15 @@ def _unnested(table: Table, column: int) -> Table:
         if (score := table.find("score")) is not None and _holds_lists(table.column(score)):
             scores = table.parsed(score, values.cell_lists).flatten()
             cells |= {"score": scores} if len(scores) == len(rows) else {}
-    return _repeated(table, rows, cells)
+    return _repeated(table, rows, cells, [column, table.find("score")])
 
 
-def _repeated(table: Table, rows: np.ndarray, cells: dict[str, pa.Array]) -> Table:
+def _repeated(table: Table, rows: np.ndarray, cells: dict[str, pa.Array], used: list[int | None]) -> Table:
     """New columns beside the user, time and system of the rows that they came from."""
     if not len(rows):
         raise DataError(f"{table.source}: every list is empty.")
-    shared = {"user": table.require("user", "id", "", "unnamed0", "index")}
-    shared |= {role: n for role in ("time", "system") if (n := table.find(role)) is not None}
+    shared = {role: n for role in ("time", "system") if (n := table.find(role)) is not None}
+    shared["user"] = table.key("user", *used, *shared.values())
     data = pa.table({role: table.column(n).take(rows) for role, n in shared.items()} | cells)
     return replace(table, data=data, dialect=Dialect(), lines=None if table.lines is None else table.lines[rows])
 

@@ -70,10 +70,19 @@ class Table:
             )
         return column
 
+    def key(self, role: str, *used: int | None) -> int:
+        """The column of ids. An unnamed index serves only if no unused column could be the real one."""
+        index = [n for n, name in enumerate(self.names) if is_index(name)]
+        if index and self.find(role, "id") is None and not self._unused(used):
+            return index[-1]
+        return self.require(role, "id")
+
+    def _unused(self, used: Collection[int | None]) -> list[str]:
+        return [name for n, name in enumerate(self.names) if n not in used and not is_index(name)]
+
     def mention_unused(self, *used: int | None) -> None:
         """A column under an unusual name must not pass unseen."""
-        unused = [name for n, name in enumerate(self.names) if n not in used and not is_index(name)]
-        if unused:
+        if unused := self._unused(used):
             log.warning("%s: not using %s (--column ROLE=NAME puts a column to use)", self.source, examples(unused))
 
     def pieces(self, column: int) -> pa.ChunkedArray:

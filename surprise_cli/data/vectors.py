@@ -53,13 +53,21 @@ def read_vectors(source: VectorSource, dialect: Dialect | None = None, ids: Path
         return _checked(str(source), *Ids.encode(pa.array(labels)), matrix)
     table = read_table(source, "vectors", dialect)
     table = table if table.headed else table.named(["item"])
-    item = table.require("item", "id", "", "index")
+    item = table.key("item", *(n for n in range(len(table.names)) if not _could_be_ids(table, n)))
     return _checked(table.source, *table.ids(item), _table_matrix(table, item))
 
 
 def ids_beside(path: Path) -> Path | None:
     candidates = (path.with_name(name.format(stem=path.name.split(".np")[0])) for name in _ID_FILES)
     return next((candidate for candidate in candidates if candidate.is_file()), None)
+
+
+def _could_be_ids(table: Table, column: int) -> bool:
+    """Whether a column that is not numbered like a dimension holds distinct whole numbers."""
+    head = table.pieces(column)[:1000]
+    if table.names[column].isdecimal() or pa.types.is_nested(head.type) or len(pc.unique(head)) < len(head):
+        return False
+    return pc.all(pc.match_substring_regex(head.cast(pa.string()), r"^\s*\d+\s*$")).as_py()
 
 
 def _table_matrix(table: Table, item: int) -> np.ndarray:

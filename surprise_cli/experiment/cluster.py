@@ -67,7 +67,12 @@ def executor_for(scheduler: str | None) -> Iterator[Executor]:
         "silence_logs": logging.CRITICAL,
         "env": {"SURPRISE_THREADS": str(max(thread_count() // workers, 1))},
     }
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+    settings = {
+        "distributed.admin.large-graph-warning-threshold": "1TB",
+        # By default a worker hands every freed tile back to the system, which triples the time.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    }
+    with dask.config.set(settings):
         try:
             client = distributed.Client(**local) if scheduler == "local" else distributed.Client(scheduler, timeout=15)
         except (OSError, ValueError) as error:
