@@ -129,7 +129,7 @@ class ListFile:
                 f"{self.source}: {outside.sum():,} of {len(outside):,} listed items are outside the catalogue, "
                 f"such as {examples(strangers)}. Are they matrix indices in "
                 "place of ids, or items that the model has no "
-                "ratings, vector, topics or text for?  "
+                "ratings, vector, topics or text for? "
                 "To leave them out, pass --drop-unknown (`drop_unknown: true` in a config)."
             )
         lists = replace(lists, served_places=lists.items.places) if outside.any() else lists
