@@ -26,10 +26,7 @@ def _training(bench):
     split = prepare(bench.atlas.dataset, {"ratings"}, RandomSplit(), seed=7)
     for name, ratings in (("train", split.dataset.ratings), ("test", split.held_out.ratings)):
         sp.save_npz(bench.folder / f"{name}.npz", sp.csr_matrix(ratings.matrix(binary=True).toarray()))
-    peer, atlas = (
-        bench.peer("LIGHTFM_PYTHON", "lightfm_training.py", bench.folder) or {},
-        Atlas(split.dataset),
-    )
+    peer, atlas = (bench.peer("LIGHTFM_PYTHON", "lightfm_training.py", bench.folder) or {}, Atlas(split.dataset))
     ALGORITHMS.parse({"name": "bpr", "epochs": 1}).fit(Training(atlas, None, 7))  # Compiles.
     for name in ["bpr", "warp", *["mult-vae"] * bool(importlib.util.find_spec("torch"))]:
         start = time.process_time()
@@ -72,9 +69,6 @@ def run(bench):
         tables["lists"]["score"] = np.random.default_rng(0).random(users * 100).round(6)
         files = [part for name, table in tables.items() for part in (f"--{name}", bench.saved(f"{name}.csv", table))]
         for by in ways:
-            show(
-                f"rerank by {by}, {users:,} users, API",
-                best_time(partial(surprise_cli.rerank, by=by, **tables), 2),
-            )
+            show(f"rerank by {by}, {users:,} users, API", best_time(partial(surprise_cli.rerank, by=by, **tables), 2))
             seconds, memory = bench.cold("rerank", *files, "--by", by, "--out", "reranked.csv")
             show(f"rerank by {by}, {users:,} users, CLI", seconds, note=memory)

@@ -56,19 +56,10 @@ def run(bench):
             if limits == "greedy":
                 once = best_time(partial(surprise_cli.score, ratings, months[0], limits=limits), 2)
                 seconds = best_time(partial(surprise_cli.drift, ratings, lists, limits=limits), 2)
-                show(
-                    f"drift, 12 months of {users:,} users, {limits}, API",
-                    seconds,
-                    ("12 score runs", 12 * once),
-                )
+                show(f"drift, 12 months of {users:,} users, {limits}, API", seconds, ("12 score runs", 12 * once))
             bench.cli(
                 "score", *given, limits, "--lists", bench.saved("month.csv", months[0].head(10))
             )  # Builds the matrix.
             once = bench.cli("score", *given, limits, "--lists", bench.saved("month.csv", months[0]))[0]
             seconds, memory = bench.cli("drift", *given, limits, "--lists", bench.saved("lists.csv", lists))
-            show(
-                f"drift, 12 months of {users:,} users, {limits}, CLI",
-                seconds,
-                ("12 score runs", 12 * once),
-                memory,
-            )
+            show(f"drift, 12 months of {users:,} users, {limits}, CLI", seconds, ("12 score runs", 12 * once), memory)

@@ -81,10 +81,7 @@ class Bench:
 
     @cached_property
     def atlas(self):
-        sources = {
-            "ratings": self.movielens / "ratings.dat",
-            "descriptions": self.movielens / "movie_descriptions.dat",
-        }
+        sources = {"ratings": self.movielens / "ratings.dat", "descriptions": self.movielens / "movie_descriptions.dat"}
         read = Dataset.read(sources, dict.fromkeys(sources, Dialect()))
         return Atlas(prepare(read, load_config("thesis").needs()).dataset)
 

@@ -19,10 +19,7 @@ def run(bench):
     baseline = None
     if script := os.environ.get("BASELINE"):
         files = data / "ratings.dat", data / "movie_descriptions.dat"
-        baseline = (
-            "NumPy",
-            bench.process(sys.executable, script, *files, "--users", 6040, "--out", "baseline")[0],
-        )
+        baseline = ("NumPy", bench.process(sys.executable, script, *files, "--users", 6040, "--out", "baseline")[0])
     show("thesis, all users, empty cache", seconds, baseline, memory)
     show("thesis, nothing changed", bench.cli(*everyone)[0])
     bench.cli("run", "experiment1")

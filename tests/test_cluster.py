@@ -90,13 +90,7 @@ def test_score_and_drift_equal_local_ones_and_errors_come_home(cli, files, small
 
 
 def test_local_starts_its_own_workers(cli, files):
-    command = [
-        str(Path(sys.executable).with_name("surprise-cli")),
-        "run",
-        "study.yaml",
-        "--scheduler",
-        "local",
-    ]
+    command = [str(Path(sys.executable).with_name("surprise-cli")), "run", "study.yaml", "--scheduler", "local"]
     assert "Traceback" not in subprocess.run(command, check=True, capture_output=True, text=True).stderr
     cli("run", "study.yaml", "--data-dir", "here", "--results-dir", "here")
     assert contents("results/study") == contents("here/study")

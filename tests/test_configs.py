@@ -18,10 +18,10 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
 def test_the_thesis_has_56_configs_that_need_17_sets_of_lists_and_16_matrices():
     config = load_config("thesis")
     assert len({cell.labels()["code"] for cell in config.cells()}) == 56
-    assert (
-        len({cell.algorithm.resolved(cell.geometry) for cell in config.cells()}),
-        len(config.geometries()),
-    ) == (17, 16)
+    assert (len({cell.algorithm.resolved(cell.geometry) for cell in config.cells()}), len(config.geometries())) == (
+        17,
+        16,
+    )
 
 
 @pytest.mark.parametrize("name", shipped_configs())
@@ -33,8 +33,7 @@ def test_shipped_configs_fit_the_schema_and_survive_the_manifest(name, cli):
 
 
 @pytest.mark.parametrize(
-    "wrong",
-    [{"modle": "ratings"}, {"model": "rating"}, {"algorithm": [{"name": "knn", "k": 3}]}, {"top_n": 0}],
+    "wrong", [{"modle": "ratings"}, {"model": "rating"}, {"algorithm": [{"name": "knn", "k": 3}]}, {"top_n": 0}]
 )
 def test_the_schema_refuses_mistakes(wrong, cli):
     with pytest.raises(jsonschema.ValidationError):
@@ -53,10 +52,7 @@ def test_every_component_is_documented_and_listed(cli):
     [
         ("modle: ratings", "unknown key 'modle'. Did you mean 'model'?"),
         ("distance: [cosine, jacard]", "distance: unknown distance 'jacard'. Did you mean 'jaccard'?"),
-        (
-            "algorithm: {name: knn, neighbors: 5}",
-            "algorithm: unknown key 'neighbors'. Did you mean 'neighbours'?",
-        ),
+        ("algorithm: {name: knn, neighbors: 5}", "algorithm: unknown key 'neighbors'. Did you mean 'neighbours'?"),
         ("algorithm: {neighbours: 5}", "needs a 'name'"),
         ("algorithm: nowhere:Thing", "cannot load 'nowhere:Thing'"),
         ("model: V\ndistance: 2", "distance 'jaccard' needs vectors with no negative values"),
@@ -91,11 +87,7 @@ def test_missing_things_are_named(cli):
 
 def test_overrides_reach_inside_and_their_paths_start_where_you_are():
     config = load_config("single", ["algorithm.shrinkage=5", "dataset.items=mine.csv", "model=[U, V]", "distance=0"])
-    assert (config.algorithm[0].neighbours, config.algorithm[0].shrinkage, config.dataset.name) == (
-        20,
-        5,
-        "ml-100k",
-    )
+    assert (config.algorithm[0].neighbours, config.algorithm[0].shrinkage, config.dataset.name) == (20, 5, "ml-100k")
     assert config.dataset.items == Path.cwd() / "mine.csv"
     assert [cell.geometry.code for cell in config.cells()] == ["U0", "V0"]
 

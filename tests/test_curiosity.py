@@ -102,20 +102,14 @@ def test_planted_primes_are_recovered_and_served():
     }
     ratings = long_form(chosen).rename(columns={"rank": "timestamp"})
     result = rerank(
-        ratings,
-        long_form(dict.fromkeys(primes, range(100))),
-        by="curiosity",
-        weight=1,
-        items=items,
-        forgetting=0,
+        ratings, long_form(dict.fromkeys(primes, range(100))), by="curiosity", weight=1, items=items, forgetting=0
     )
     np.testing.assert_allclose(result.curves().prime, list(primes.values()), atol=0.03)
     np.testing.assert_allclose(level[result.lists.query("rank == 1").item_id], list(primes.values()), atol=0.05)
 
 
 @pytest.mark.parametrize(
-    ("ratings", "fault"),
-    [(RATINGS.assign(timestamp=0), "the same timestamp"), (RATINGS.iloc[:, :2], "no timestamps")],
+    ("ratings", "fault"), [(RATINGS.assign(timestamp=0), "the same timestamp"), (RATINGS.iloc[:, :2], "no timestamps")]
 )
 def test_ratings_without_times_are_refused_unless_shuffled(ratings, fault):
     with pytest.raises(DataError, match=f"{fault}.*--untimed shuffle"):

@@ -19,10 +19,7 @@ def shell(monkeypatch):
 
 @pytest.mark.parametrize("page", ["scoring", "python", "drift", "curiosity"])
 def test_examples(page, shell):
-    blocks, names = (
-        re.findall(r"```(sh|python)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL),
-        {},
-    )
+    blocks, names = (re.findall(r"```(sh|python)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL), {})
     assert len(blocks) >= 1
     for language, code in blocks:
         if language == "python":

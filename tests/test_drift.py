@@ -95,11 +95,7 @@ def test_periods_follow_the_calendar():
     ("ratings", "lists", "message"),
     [
         (RATINGS.iloc[:, :2], monthly(everyone(9), everyone(9)), "ratings have no timestamps"),
-        (
-            RATINGS.assign(timestamp=0),
-            monthly(everyone(9), everyone(9)),
-            "ratings all have the same timestamp",
-        ),
+        (RATINGS.assign(timestamp=0), monthly(everyone(9), everyone(9)), "ratings all have the same timestamp"),
         (RATINGS, long_form(everyone(9)), "lists have no timestamps"),
         (RATINGS, monthly(everyone(9)), "lists all have the same timestamp"),
         (RATINGS, long_form(everyone(9)).assign(timestamp=JANUARY + np.arange(5)), "one period, 2024-01"),

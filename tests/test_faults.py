@@ -57,9 +57,7 @@ def recovers(cli):
 
 def sabotaged(moment, number, *arguments):
     return subprocess.run(
-        [sys.executable, "-c", SABOTAGE, *moment, str(int(number)), *arguments],
-        capture_output=True,
-        text=True,
+        [sys.executable, "-c", SABOTAGE, *moment, str(int(number)), *arguments], capture_output=True, text=True
     )
 
 
@@ -103,8 +101,7 @@ def test_a_full_disk(cli, earlier, recovers):
 
 
 @pytest.mark.parametrize(
-    "damage",
-    [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:-4] + b"\x01\x02\x03\x04"],
+    "damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: data[:-4] + b"\x01\x02\x03\x04"]
 )
 def test_a_damaged_cache_is_rebuilt(cli, earlier, damage):
     for file in Path("data/cache").rglob("*.npy"):

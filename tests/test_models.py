@@ -44,10 +44,7 @@ def test_each_rejection_has_its_reason():
 @pytest.mark.parametrize("rank", [5, 40])
 def test_svd_is_the_unscaled_right_singular_vectors(small, rank):
     dataset = helpers.dataset(small[0])
-    expected, found = (
-        np.linalg.svd(dataset.ratings.matrix().toarray())[2][:rank].T,
-        Svd(rank=rank).vectors(dataset),
-    )
+    expected, found = (np.linalg.svd(dataset.ratings.matrix().toarray())[2][:rank].T, Svd(rank=rank).vectors(dataset))
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-6)
 
 

@@ -248,10 +248,7 @@ def test_nested_lists_from_lenskit_spark_and_json():
 def test_the_same_rank_twice_needs_a_time_or_a_system():
     with pytest.raises(DataError, match="user '1' has two items at the same rank"):
         read_lists(saved("user,item,rank\n1,10,1\n1,20,1\n"))
-    assert [file.name for file in read_lists(saved("user,item,rank,model\n1,10,1,a\n1,20,1,b\n"))] == [
-        "a",
-        "b",
-    ]
+    assert [file.name for file in read_lists(saved("user,item,rank,model\n1,10,1,a\n1,20,1,b\n"))] == ["a", "b"]
     (timed,) = read_lists(saved("user,item,rank,time\n1,10,1,100\n1,30,2,101\n1,20,1,900\n"))
     assert (timed.lists.items.lengths.tolist(), timed.lists.times.tolist()) == ([2, 1], [100, 900])
 
@@ -285,10 +282,7 @@ def topics_in(name, **dialect):
         ("movies.csv", 'movieId,title,genres\n1,"Up, Again",Drama|War\n2,Two,(no genres listed)\n'),
         ("tags.csv", "userId,movieId,tag\n5,1,drama\n6,1,\uff37AR\n7,1,war\n7,2,\n"),
         ("items.csv", "id,categories\n1,\"['Drama', 'War']\"\n2,[]\n"),
-        (
-            "u.item",
-            "1|Up|01-Jan-1995||url|" + "|".join("0000000010000000010") + "\n2|Two|||url|1" + "|0" * 18,
-        ),
+        ("u.item", "1|Up|01-Jan-1995||url|" + "|".join("0000000010000000010") + "\n2|Two|||url|1" + "|0" * 18),
         (
             "meta.json",
             "{'asin': '1', 'categories': [['Books', 'Drama'], ['Books', "

@@ -31,10 +31,7 @@ def study(real, tmp_path_factory):
     def run(config, *overrides, data="ml-1m"):
         settings = [part for override in ("name=now", *overrides) for part in ("--set", override)]
         subprocess.run(
-            [*COMMAND, "run", config, "--from", real / data, *settings],
-            cwd=folder,
-            check=True,
-            capture_output=True,
+            [*COMMAND, "run", config, "--from", real / data, *settings], cwd=folder, check=True, capture_output=True
         )
         return folder / "results" / "now"
 

@@ -119,14 +119,7 @@ class Newest(Recommender):
 def test_plug_ins_join_a_grid_from_outside_the_package(cli, files, small, monkeypatch):
     Path("mine.py").write_text(PLUG_INS)
     monkeypatch.syspath_prepend(Path.cwd())
-    cli(
-        "run",
-        "study.yaml",
-        "--set",
-        "distance=mine:Manhattan",
-        "--set",
-        "algorithm={name: 'mine:Newest', sign: -1}",
-    )
+    cli("run", "study.yaml", "--set", "distance=mine:Manhattan", "--set", "algorithm={name: 'mine:Newest', sign: -1}")
     lists, ratings = pd.read_csv("results/study/lists/ratings_manhattan_newest-sign=-1.csv"), small[0]
     assert (
         lists.item_id[:10].tolist()

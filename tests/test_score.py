@@ -109,11 +109,7 @@ def test_items_outside_the_catalogue_are_an_error_unless_dropped():
     ("options", "error", "message"),
     [
         ({"vectors": LINE}, DataError, "item 'a' is all zeros, for which cosine"),
-        (
-            {"vectors": (LINE[0], LINE[1] - 2), "distance": "jaccard"},
-            DataError,
-            "item 'a', 'b' has a negative value",
-        ),
+        ({"vectors": (LINE[0], LINE[1] - 2), "distance": "jaccard"}, DataError, "item 'a', 'b' has a negative value"),
         ({"vectors": (LINE[0], LINE[1] * 1e30), "distance": "euclidean"}, DataError, "Rescale"),
         ({"vectors": (["x"], np.ones((1, 1)))}, DataError, "No user keeps a history"),
         ({"model": "topics"}, DataError, "needs topics"),
@@ -131,10 +127,7 @@ def test_the_explanation_names_the_nearest_item_with_its_title():
     items = table([(item, item.upper()) for item in LINE[0]], "item_id title")
     explained = score(table([(1, "a"), (1, "b")]), long_form({1: ["e", "f"]}), items=items, **ON_A_LINE).explain()
     columns = ["title", "surprise", "nearest_title", "nearest_from", "surprise_alone", "nearest_known_id"]
-    assert explained[columns].to_numpy().tolist() == [
-        ["E", 9, "B", "history", 9, "b"],
-        ["F", 5, "E", "list", 14, "b"],
-    ]
+    assert explained[columns].to_numpy().tolist() == [["E", 9, "B", "history", 9, "b"], ["F", 5, "E", "list", 14, "b"]]
 
 
 def test_systems_are_compared_by_corrected_paired_tests(small, small_lists):

@@ -55,16 +55,7 @@ def test_changed_data_or_parameters_never_get_a_stale_result(cli, files, small):
 
 def test_the_seed_fixes_the_users_and_a_smaller_sample_is_part_of_a_larger(cli, files):
     def users(count, seed):
-        cli(
-            "evaluate",
-            "study.yaml",
-            "--set",
-            f"users={count}",
-            "--set",
-            f"seed={seed}",
-            "--set",
-            "candidates=20",
-        )
+        cli("evaluate", "study.yaml", "--set", f"users={count}", "--set", f"seed={seed}", "--set", "candidates=20")
         return pd.read_csv("results/study/users/ratings_cosine_knn.csv")
 
     few, more, other = users(10, 1), users(30, 1), users(10, 2)

@@ -46,11 +46,7 @@ def test_a_contrast_is_the_interaction_in_statsmodels_multilevel_model():
         **{f"w{n}": np.take(w, long.distance.astype(int)) for n, w in enumerate(weights)},
     )
     model = mixedlm(
-        "y ~ m * (w0 + w1 + w2 + w3 + w4)",
-        long,
-        groups="user",
-        re_formula="1",
-        vc_formula={"model": "0 + C(model)"},
+        "y ~ m * (w0 + w1 + w2 + w3 + w4)", long, groups="user", re_formula="1", vc_formula={"model": "0 + C(model)"}
     )
     fit, terms = model.fit(reml=False), ["m:w0", "m:w1", "m:w2"]
     np.testing.assert_allclose(found.b, fit.params[terms], atol=1e-6)
@@ -75,10 +71,7 @@ def test_boxes_are_matplotlibs():
     values = np.random.default_rng(1).standard_t(2, 200)
     found, (expected,) = box(values), boxplot_stats(values)
     assert list(found.values()) == pytest.approx(
-        [
-            *(expected[key] for key in ("whislo", "q1", "med", "q3", "whishi")),
-            expected["cihi"] - expected["med"],
-        ]
+        [*(expected[key] for key in ("whislo", "q1", "med", "q3", "whishi")), expected["cihi"] - expected["med"]]
     )
 
 

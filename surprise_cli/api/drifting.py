@@ -59,9 +59,5 @@ def drift(
         numbers, name = period_of(np.asarray(found.times), period), partial(period_name, period=period)
         course = timeline(lab, setting.geometry, lab.ratings, arrivals_of(lab.atlas.dataset), found, numbers, name)
     return Drift(
-        course.periods,
-        course.users,
-        course.changes,
-        course.verdict,
-        announce(unusable + unmatched + course.left_out),
+        course.periods, course.users, course.changes, course.verdict, announce(unusable + unmatched + course.left_out)
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, Unpack
 
-import numpy as np
 import pandas as pd
 
 from surprise_cli.api.setting import Options, Setting, announce
@@ -59,49 +58,34 @@ def rerank(
 
     The list of a user with no history stays as it is. A `sweep` judges the best `top_n` (or 10) against `held_out`.
     """
-    how = validate(
-        Reranked,
-        {
-            "by": by,
-            "weight": weight,
-            "pool": pool,
-            "forgetting": forgetting,
-            "counts": counts,
-            "untimed": untimed,
-        },
-    )
+    model_settings = {"forgetting": forgetting, "counts": counts, "untimed": untimed}
+    how = validate(Reranked, {"by": by, "weight": weight, "pool": pool} | model_settings)
     setting = Setting.of(ratings, options)
     file, read = setting.one_system(lists, system), setting.read
     read = replace(read, ratings=read.ratings.among(read.ratings.users.union(file.users)))
     curves: Callable[[], pd.DataFrame] | None = None
-    with setting.lab(held_out, read) as (lab, counted):
+    at: Callable[[float], Lists]
+    with setting.lab(held_out, read) as (lab, unusable):
         # Curiosity needs no vectors, so its catalogue is every item that either file names.
         dataset = lab.atlas.dataset if by == "surprise" else read.over(read.catalogue.union(read.items.ids))
         base, unmatched = file.match(dataset.ratings, drop_unknown, cold=True)
-        del file, counted["users_left_with_no_history"], unmatched["users_without_list"]
-        counted = counted + unmatched if by == "surprise" else unmatched
-        counted["lists_unchanged_for_lack_of_history"] = counted.pop("listed_users_without_history", 0)
-        counted["repeated_ratings"], base = read.ratings.repeats, replace(base, scores=None)
-        at: Callable[[float], Lists]
+        base = replace(base, scores=None)
+        del file
+        counted = {
+            "repeated_ratings": read.ratings.repeats,
+            "listed_items_outside_catalogue": unmatched["listed_items_outside_catalogue"],
+            "lists_unchanged_for_lack_of_history": unmatched["listed_users_without_history"],
+        }
         if by == "surprise":
-            at = partial(
-                by_surprise,
-                base,
-                lab.atlas.space(setting.geometry),
-                dataset.ratings.known.take(base.users),
-                pool=how.pool,
-            )
+            space, known = lab.atlas.space(setting.geometry), dataset.ratings.known.take(base.users)
+            at = partial(by_surprise, base, space, known, pool=how.pool)
+            counted["ratings_outside_catalogue"] = unusable["ratings_outside_catalogue"]
         else:
             model = CuriosityModel.of(dataset, how, lab.seed, setting.store)
-            at, curves = (
-                partial(by_gaps, base, model.gaps(base), pool=how.pool),
-                partial(model.frame, dataset.ratings.users),
-            )
+            at = partial(by_gaps, base, model.gaps(base), pool=how.pool)
+            curves = partial(model.frame, dataset.ratings.users)
             counted["rated_items_not_in_the_items_file"] = int((read.items.ids.find(read.catalogue) < 0).sum())
-            counted["items_with_fewer_than_two_topics"] = int((model.objective.topics.lengths < 2).sum())
-            counted["users_whose_prime_is_their_mean"] = int(
-                (~model.curves.has_mode & ~np.isnan(model.curves.mean)).sum()
-            )
+            counted |= model.caveats()
         swept = _sweep(setting, lab, dataset.catalogue, base, at, top_n or 10) if sweep else None
         result = at(how.weight).top(top_n)
     del base, at  # The table of ids that follows is the largest thing here.

@@ -86,11 +86,7 @@ def score(
     left_out |= {name: announce(matched[name][1] + each.counts(), f"{name}: ") for name, each in own.items()}
     tests = comparisons({name: each.by_user() for name, each in own.items()}, combinations(own, 2))
     return Score(
-        _stacked({name: each.frame for name, each in own.items()}),
-        pd.DataFrame(summary),
-        tests,
-        left_out,
-        own,
+        _stacked({name: each.frame for name, each in own.items()}), pd.DataFrame(summary), tests, left_out, own
     )
 
 

@@ -29,10 +29,7 @@ def stock(
     setting = Setting.of(ratings, options)
     with setting.lab() as (lab, unusable):
         sample, atlas = validate(Design, {"users": users, "seed": lab.seed}).sample(lab.ratings), lab.atlas
-        wanted, space = (
-            np.full(len(sample), min(length or atlas.size, atlas.size)),
-            atlas.space(setting.geometry),
-        )
+        wanted, space = (np.full(len(sample), min(length or atlas.size, atlas.size)), atlas.space(setting.geometry))
         found, lengths, _ = find_limits(space, lab.ratings.known, sample, wanted, lab.limits, memory=atlas.memory)
     announce(unusable)
     columns = {

@@ -20,18 +20,11 @@ from surprise_cli.core.errors import DataError
 @click.option("--fail-under", type=Share(), help="Exit with 3 if a system's mean is below this.")
 @options.as_json
 @click.option(
-    "--metric",
-    "metrics",
-    type=Component(),
-    multiple=True,
-    help="Another metric, such as recall, novelty or zhang.",
+    "--metric", "metrics", type=Component(), multiple=True, help="Another metric, such as recall, novelty or zhang."
 )
 @options.held_out
 @click.option(
-    "--primitive",
-    type=Component(),
-    default="popular",
-    help="The algorithm, or file of lists, that counts as obvious.",
+    "--primitive", type=Component(), default="popular", help="The algorithm, or file of lists, that counts as obvious."
 )
 @options.list_handling
 @options.setting
@@ -80,10 +73,7 @@ def score(
 @click.option("--out", type=OUTPUT, help="Write a row for each period here.")
 @click.option("--changes", type=OUTPUT, help="Write each user's change here, the greatest fall first.")
 @click.option(
-    "--figure",
-    type=OUTPUT,
-    callback=printing.check_figure,
-    help="Draw the time series here: .svg, .pdf or .png.",
+    "--figure", type=OUTPUT, callback=printing.check_figure, help="Draw the time series here: .svg, .pdf or .png."
 )
 @click.option("--max-drop", type=Share(), help="Exit with 3 if surprise fell significantly, and by more than this.")
 @options.as_json
@@ -91,12 +81,7 @@ def score(
 @options.list_handling
 @options.setting
 def drift(
-    out: Path | None,
-    changes: Path | None,
-    figure: Path | None,
-    max_drop: float | None,
-    as_json: bool,
-    **given: Any,
+    out: Path | None, changes: Path | None, figure: Path | None, max_drop: float | None, as_json: bool, **given: Any
 ) -> None:
     """Score each list against what its user knew, and the catalogue that existed, when it was made.
 
@@ -125,8 +110,7 @@ def drift(
         printing.echo_json(result.verdict.row() | {"limits": result.periods.limits[0]} | details)
     else:
         printing.echo_table(
-            f"Surprise by {given['period']}, under {result.periods.limits[0]} limits",
-            period_table(result.periods),
+            f"Surprise by {given['period']}, under {result.periods.limits[0]} limits", period_table(result.periods)
         )
         printing.echo_table("The users whose surprise fell most", fallen)
         click.echo(textwrap.fill(str(result.verdict), 100))

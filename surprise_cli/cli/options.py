@@ -60,10 +60,7 @@ data_dir = click.option(
 )
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler to spread the work over, or 'local'.")
 ratings = click.option(
-    "--ratings",
-    type=FILE,
-    required=True,
-    help="What each user knows: user and item, and any rating and time.",
+    "--ratings", type=FILE, required=True, help="What each user knows: user and item, and any rating and time."
 )
 held_out = click.option("--held-out", type=FILE, help="Ratings that the recommender did not see, for accuracy.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")

@@ -28,9 +28,7 @@ class Curves:
         """The mode, (a - 1) / (a + b - 2); or the mean, where the curve has no peak inside 0..1."""
         with np.errstate(divide="ignore", invalid="ignore"):
             fitted = np.where(
-                self.has_mode,
-                (self.alpha - 1) / (self.alpha + self.beta - 2),
-                self.alpha / (self.alpha + self.beta),
+                self.has_mode, (self.alpha - 1) / (self.alpha + self.beta - 2), self.alpha / (self.alpha + self.beta)
             )
         return np.where(np.isnan(self.alpha), self.mean, fitted)
 

@@ -33,10 +33,6 @@ def kendall_tau(starts: np.ndarray, first: np.ndarray, second: np.ndarray) -> np
             for b in range(starts[u], a):
                 x = np.int64(first[a] > first[b]) - np.int64(first[a] < first[b])
                 y = np.int64(second[a] > second[b]) - np.int64(second[a] < second[b])
-                balance, untied_first, untied_second = (
-                    balance + x * y,
-                    untied_first + x * x,
-                    untied_second + y * y,
-                )
+                balance, untied_first, untied_second = (balance + x * y, untied_first + x * x, untied_second + y * y)
         tau[u] = balance / np.sqrt(float(untied_first) * untied_second)
     return tau

@@ -1,5 +1,6 @@
 """The curiosity model as a whole: from ratings and topics to each user's prime."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
@@ -86,6 +87,11 @@ class CuriosityModel:
     def curiousness(self, lists: Lists) -> np.ndarray:
         """The height of the user's histogram at each listed item's stimulus."""
         return self.histograms[lists.users[lists.items.owners], _bins(self.stimuli(lists))]
+
+    def caveats(self) -> dict[str, int]:
+        """Counts of the items and the users for which the model had to fall back."""
+        flags = Counter(f"users_with_{flag.replace(' ', '_')}" for flag in self.curves.flag if flag)
+        return {"items_with_fewer_than_two_topics": int((self.objective.topics.lengths < 2).sum())} | flags
 
     def frame(self, users: Ids) -> pd.DataFrame:
         curves, (low, high) = self.curves, self.curves.sweet_spot()

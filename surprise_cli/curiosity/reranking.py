@@ -53,12 +53,7 @@ def by_surprise(lists: Lists, space: Space, known: Ragged, weight: float, pool: 
 
 @kernel
 def _trade(
-    table: np.ndarray,
-    columns: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    surprise: np.ndarray,
-    weight: float,
+    table: np.ndarray, columns: np.ndarray, rows: np.ndarray, starts: np.ndarray, surprise: np.ndarray, weight: float
 ) -> np.ndarray:
     order = np.arange(len(surprise))
     for u in range(len(starts) - 1):

@@ -103,11 +103,7 @@ def _unnested(table: Table, column: int) -> Table:
     elif pa.types.is_struct(entries.type):
         inner = replace(table, data=pa.Table.from_struct_array(entries))
         table.dialect.meet(inner.names)
-        found = {
-            "item": inner.require("item", "id"),
-            "rank": inner.find("rank"),
-            "score": inner.find("score"),
-        }
+        found = {"item": inner.require("item", "id"), "rank": inner.find("rank"), "score": inner.find("score")}
         cells = {role: inner.column(n) for role, n in found.items() if n is not None}
     if len(cells) == 1:
         cells["rank"] = np.arange(len(rows)) - np.searchsorted(rows, rows)

@@ -106,10 +106,7 @@ class Ratings:
 
     def joined(self, more: "Ratings") -> "Ratings":
         """These and more, over the same users and items."""
-        user, item = (
-            np.append(self.known.owners, more.known.owners),
-            np.append(self.known.values, more.known.values),
-        )
+        user, item = (np.append(self.known.owners, more.known.owners), np.append(self.known.values, more.known.values))
         times = None if self.times is None or more.times is None else np.append(self.times, more.times)
         return Ratings.of(self.users, self.items, user, item, np.append(self.values, more.values), times)
 

@@ -63,10 +63,7 @@ def copy_from(source: Path, names: Collection[str], folder: Path, dataset: str =
                     )
                 chosen |= {name: found[0]} if found else {}
             for name, member in chosen.items():
-                with (
-                    member.open() as file,
-                    all_or_none.enter_context(replacing(folder / name)).open("wb") as copy,
-                ):
+                with member.open() as file, all_or_none.enter_context(replacing(folder / name)).open("wb") as copy:
                     shutil.copyfileobj(file, copy)
             return set(chosen)
     except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:

@@ -61,10 +61,7 @@ def generate(users: int = 400, items: int = 600, seed: int = 0) -> tuple[pd.Data
             "description": [description(item) for item in range(items)],
         }
     )
-    fame, quality = (
-        rng.lognormal(0, 1.2, items)[series] * rng.uniform(0.5, 1, items),
-        rng.normal(0, 0.5, items),
-    )
+    fame, quality = (rng.lognormal(0, 1.2, items)[series] * rng.uniform(0.5, 1, items), rng.normal(0, 0.5, items))
     rated = []
     for user in range(1, users + 1):
         liking = mix @ rng.dirichlet(np.full(len(genres), 0.25)) + 0.02

@@ -26,14 +26,7 @@ from surprise_cli.studies.splits import SPLITS
 from surprise_cli.studies.surprise import SurpriseStudy
 
 STUDIES: Family[Study] = Family(
-    "study",
-    Study,
-    SurpriseStudy,
-    ApproximationStudy,
-    OnePlusRandomStudy,
-    CuriosityStudy,
-    ReplayStudy,
-    FeedbackStudy,
+    "study", Study, SurpriseStudy, ApproximationStudy, OnePlusRandomStudy, CuriosityStudy, ReplayStudy, FeedbackStudy
 )
 FAMILIES: tuple[Family, ...] = (MODELS, DISTANCES, ALGORITHMS, LIMITS, METRICS, SPLITS, STUDIES, COUNTS)
 

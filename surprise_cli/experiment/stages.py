@@ -43,12 +43,7 @@ class Run:
     ) -> None:
         self.config, self.last, self.data_dir, self.scheduler = config, last, data_dir, scheduler
         self.results, self.cache = Results(results_dir, config.name), Cache(data_dir)
-        self.manifest: dict[str, Any] = {
-            "name": config.name,
-            "stage": last,
-            "config": as_config(config),
-            "seconds": {},
-        }
+        self.manifest: dict[str, Any] = {"name": config.name, "stage": last, "config": as_config(config), "seconds": {}}
 
     def _reaches(self, stage: str, last: str | None = None) -> bool:
         return STAGES.index(stage) <= STAGES.index(last or self.last)
@@ -105,19 +100,9 @@ class Run:
         config = self.config
         read = Dataset.read(*sources)
         config.dataset.require_named_columns()
-        prepared = prepare(
-            read,
-            config.needs(),
-            config.study.split(config),
-            config.seed,
-            config.dataset.min_ratings,
-        )
+        prepared = prepare(read, config.needs(), config.study.split(config), config.seed, config.dataset.min_ratings)
         ratings, held = prepared.dataset.ratings, prepared.held_out
-        facts = {
-            "users": int((ratings.known.lengths > 0).sum()),
-            "items": len(ratings.items),
-            "ratings": len(ratings),
-        }
+        facts = {"users": int((ratings.known.lengths > 0).sum()), "items": len(ratings.items), "ratings": len(ratings)}
         facts |= {"held_out": int(held.counts.sum())} if held else {}
         reasons = prepared.rejected.reason.value_counts().to_dict()
         credit = KNOWN[config.dataset.name].credit if config.dataset.name else ""
@@ -126,8 +111,7 @@ class Run:
             "configs": len(config.cells()),
         }
         log.info(
-            "preprocess: kept %s",
-            ", ".join(f"{count:,} {what.replace('_', ' ')}" for what, count in facts.items()),
+            "preprocess: kept %s", ", ".join(f"{count:,} {what.replace('_', ' ')}" for what, count in facts.items())
         )
         for what, count in (
             {f"items rejected ({reason})": n for reason, n in reasons.items()} | prepared.left_out
@@ -135,9 +119,7 @@ class Run:
             log.info("preprocess: %s: %s", what.replace("_", " "), f"{count:,}")
         skipped = len(config.grid()) - len(config.cells())
         log.info(
-            "preprocess: %d configs%s",
-            len(config.cells()),
-            f", leaving out {skipped} incompatible" * bool(skipped),
+            "preprocess: %d configs%s", len(config.cells()), f", leaving out {skipped} incompatible" * bool(skipped)
         )
         write_table(prepared.rejected, draft / "rejected.csv")
 

@@ -76,10 +76,7 @@ class Akiyama(Metric):
 
     def evaluate(self, case: Case) -> np.ndarray:
         topics = case.atlas.dataset.items.require_topics("Metric 'akiyama'")
-        both, each = (
-            sp.triu(topics.membership.T @ topics.membership, 1).tocoo(),
-            topics.membership.sum(axis=0),
-        )
+        both, each = (sp.triu(topics.membership.T @ topics.membership, 1).tocoo(), topics.membership.sum(axis=0))
         both.data /= each[both.row] + each[both.col] - both.data
         items, places = np.unique(case.listed.values, return_inverse=True)
         flags = topics.membership[items]

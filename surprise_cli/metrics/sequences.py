@@ -33,12 +33,7 @@ def steps(space: Space, listed: Ragged, alone: np.ndarray) -> Steps:
     out = Steps(np.array(alone, np.float32), np.full(len(alone), -1, np.int32), np.zeros(len(alone)))
     for batch in space.batches(listed):
         part, entries = listed.take(batch), slice(listed.starts[batch.start], listed.starts[batch.stop])
-        _walk(
-            *space.pairs(part.values, part.values),
-            part.starts,
-            part.values,
-            *(array[entries] for array in out),
-        )
+        _walk(*space.pairs(part.values, part.values), part.starts, part.values, *(array[entries] for array in out))
     return out
 
 

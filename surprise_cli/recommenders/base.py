@@ -50,10 +50,7 @@ class Request:
     known: Ragged | None = None  # What each knows, where that is not all that they rated.
 
     def take(self, rows: slice) -> "Request":
-        availability, known = (
-            self.availability and self.availability.take(rows),
-            self.known and self.known.take(rows),
-        )
+        availability, known = (self.availability and self.availability.take(rows), self.known and self.known.take(rows))
         return Request(self.users[rows], self.top_n, self.candidates, availability, known)
 
 

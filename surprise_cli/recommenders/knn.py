@@ -53,15 +53,7 @@ class Knn(Recommender):
                 order.sort(axis=1)
                 _lay_out(order, distances, counts, rated, bounded, self.shrinkage, ranks, weights)
                 _interpolate(
-                    ranks,
-                    weights,
-                    known.starts,
-                    rows,
-                    residuals,
-                    self.neighbours,
-                    means[part],
-                    out,
-                    part.start,
+                    ranks, weights, known.starts, rows, residuals, self.neighbours, means[part], out, part.start
                 )
 
             parallel_map(fill, blocks(space.size, WIDTH), f"kNN in {space.label}")
@@ -137,11 +129,7 @@ def _interpolate(
     offset: int,
 ) -> None:
     """All candidates of the tile at once: bisect for the rank that cuts off the neighbours, then sum below it."""
-    whole, sums, bits = (
-        ranks.dtype.type,
-        np.empty((2, WIDTH), np.float32),
-        int(np.log2(max(len(ranks), 1))) + 1,
-    )
+    whole, sums, bits = (ranks.dtype.type, np.empty((2, WIDTH), np.float32), int(np.log2(max(len(ranks), 1))) + 1)
     none, one, nothing = every(whole(0)), every(whole(1)), every(np.float32(0))
     for u in range(len(out)):
         first, last, cut = starts[u], starts[u + 1], every(whole(len(ranks)))

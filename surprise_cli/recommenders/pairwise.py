@@ -119,10 +119,6 @@ def _epoch(
             user, liked, other = users[u], items[i], items[j]
             for f in range(factors):
                 a, b, c = user[f], liked[f], other[f]
-                user[f], liked[f], other[f] = (
-                    keep * a + step * (b - c),
-                    keep * b + step * a,
-                    keep * c - step * a,
-                )
+                user[f], liked[f], other[f] = (keep * a + step * (b - c), keep * b + step * a, keep * c - step * a)
             user[0] = 1
             break

@@ -23,12 +23,7 @@ def best_items(
 
 @kernel
 def _select(
-    scores: np.ndarray,
-    closed: np.ndarray,
-    seeds: np.ndarray,
-    candidates: int,
-    items: np.ndarray,
-    values: np.ndarray,
+    scores: np.ndarray, closed: np.ndarray, seeds: np.ndarray, candidates: int, items: np.ndarray, values: np.ndarray
 ) -> bool:
     pool, k = np.empty(scores.shape[1] + 1, np.uint32), items.shape[1]
     for u in range(len(scores)):

@@ -74,10 +74,7 @@ class MultVae(Recommender):
                 order = rng.permutation(users)
                 for rows in blocks(users, self.batch):
                     batch = known[order[rows]]
-                    items, starts = (
-                        tensor(batch.indices.astype(np.int64)),
-                        tensor(batch.indptr.astype(np.int64)),
-                    )
+                    items, starts = (tensor(batch.indices.astype(np.int64)), tensor(batch.indptr.astype(np.int64)))
                     kept = batch.data * (rng.random(batch.nnz) >= self.dropout) / np.float32(1 - self.dropout)
                     encoded = torch.nn.functional.embedding_bag(
                         items, encoder, starts[:-1], mode="sum", per_sample_weights=tensor(kept)

@@ -32,22 +32,14 @@ def report(tables: Folder) -> Report:
     if rows.pool.nunique() > 1:
         longest = rows[rows.length == rows.length.max()]
         exhibits.append(
-            Table(
-                "pools",
-                f"d_min by the size of the pool, under {limits} limits.",
-                _spread(longest, "pool", "d_min"),
-            )
+            Table("pools", f"d_min by the size of the pool, under {limits} limits.", _spread(longest, "pool", "d_min"))
         )
         exhibits.append(
             Figure("pools", "Greedy's error as the pool grows to the whole catalogue.", partial(_growth, longest))
         )
     elif rows.length.nunique() > 1:
         exhibits += [
-            Table(
-                d.replace("_", "-"),
-                f"Mean {d} by the length of the list (Table 6).",
-                _spread(rows, "length", d),
-            )
+            Table(d.replace("_", "-"), f"Mean {d} by the length of the list (Table 6).", _spread(rows, "length", d))
             for d in ("d_min", "d_max")
         ]
     else:
@@ -56,9 +48,7 @@ def report(tables: Folder) -> Report:
     if "effects" in tables:
         exhibits.append(
             Table(
-                "effects",
-                "The share of the variance that each set of factors explains (Table 7).",
-                tables["effects"],
+                "effects", "The share of the variance that each set of factors explains (Table 7).", tables["effects"]
             )
         )
     return Report(findings, [Section("Greedy limits against the true ones", _DEFINITION, exhibits)])
@@ -72,12 +62,7 @@ def _spread(rows: pd.DataFrame, across: str, value: str) -> pd.DataFrame:
 def _growth(rows: pd.DataFrame) -> Any:
     groups, style = list(rows.groupby("model", sort=False))[:MOST_PANELS], styles(rows.distance)
     figure, axes = panels(
-        len(groups),
-        2,
-        2.3,
-        "items in the pool",
-        "greedy minimum's error, as a share of the range",
-        legend=len(style),
+        len(groups), 2, 2.3, "items in the pool", "greedy minimum's error, as a share of the range", legend=len(style)
     )
     for ax, (model, own) in zip(axes, groups, strict=True):
         for distance, line in own.groupby("distance", sort=False):

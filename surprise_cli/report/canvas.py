@@ -53,12 +53,7 @@ def panels(
     width = _WIDTH if columns > 1 else 7.5
     each = (width - left - 0.25 - (columns - 1) * gap) / columns
     figure = Figure(figsize=(width, total))
-    spacing = {
-        "left": left / width,
-        "right": 1 - 0.25 / width,
-        "top": 1 - top / total,
-        "bottom": bottom / total,
-    }
+    spacing = {"left": left / width, "right": 1 - 0.25 / width, "top": 1 - top / total, "bottom": bottom / total}
     grid = figure.add_gridspec(rows, columns, wspace=gap / each, hspace=0.75 / height, **spacing)
     figure.supxlabel(x, y=0.08 / total, fontsize="medium")
     figure.supylabel(y, x=0.08 / width, fontsize="medium")

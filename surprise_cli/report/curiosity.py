@@ -7,16 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.report import curiosity_figures as draw
-from surprise_cli.report.parts import (
-    Figure,
-    Folder,
-    Report,
-    Section,
-    Table,
-    distinct_names,
-    interval_of,
-    with_interval,
-)
+from surprise_cli.report.parts import Figure, Folder, Report, Section, Table, distinct_names, interval_of, with_interval
 
 
 def report(tables: Folder, top_n: int) -> Report:
@@ -84,11 +75,7 @@ def _sections(tables: Folder, measures: pd.DataFrame, at_top: pd.DataFrame, k: i
         "they mostly start last: so reversing the base "
         "order tends to win, and a re-ranker must at least beat the random one.",
         [
-            Table(
-                "recall",
-                f"Recall@{k} on held-out items, none injected, {paired}.",
-                _compared(at_top, "recall"),
-            ),
+            Table("recall", f"Recall@{k} on held-out items, none injected, {paired}.", _compared(at_top, "recall")),
             Table(
                 "probe-recall",
                 f"Recall@{k} under the paper's probe protocol, {paired}.",
@@ -113,11 +100,7 @@ def _sections(tables: Folder, measures: pd.DataFrame, at_top: pd.DataFrame, k: i
         ],
     )
     exhibits: list[Table | Figure] = [
-        Figure(
-            "stimuli",
-            "Objective and personalised surprise (Figure 5).",
-            partial(draw.stimuli, tables["stimuli"]),
-        )
+        Figure("stimuli", "Objective and personalised surprise (Figure 5).", partial(draw.stimuli, tables["stimuli"]))
     ]
     if len(examples := tables["example_curves"]):
         caption = (

@@ -18,10 +18,7 @@ MEASURES = {
 
 def stimuli(bins: pd.DataFrame) -> Any:
     figure, axes = panels(2, 2, 2.4, gap=0.9)
-    labels = {
-        "objective": ("objective surprise, bits", "items"),
-        "personalised": ("personalised stimulus", "ratings"),
-    }
+    labels = {"objective": ("objective surprise, bits", "items"), "personalised": ("personalised stimulus", "ratings")}
     for ax, (kind, (x, y)) in zip(axes, labels.items(), strict=True):
         own = bins[bins.kind == kind]
         ax.stairs(own["count"], [*own["from"], own.to.iloc[-1]], fill=True, color=COLOURS[0])

@@ -6,16 +6,7 @@ from typing import Any
 import pandas as pd
 
 from surprise_cli.report.canvas import legend, panels, styles
-from surprise_cli.report.parts import (
-    Figure,
-    Folder,
-    Report,
-    Section,
-    Table,
-    distinct_names,
-    interval_of,
-    with_interval,
-)
+from surprise_cli.report.parts import Figure, Folder, Report, Section, Table, distinct_names, interval_of, with_interval
 
 
 def report(tables: Folder) -> Report:
@@ -77,10 +68,7 @@ def timeline(periods: pd.DataFrame) -> Any:
             ax.fill_between(x, rows[columns[1]], rows[columns[2]], color=colour, alpha=0.2, linewidth=0)
         scaled.plot(x, rows.random, ":", color=colour)
     shown = range(0, len(labels), -(-len(labels) * (len(max(labels, key=len)) + 2) // 44))
-    for ax, label in (
-        (scaled, f"normalised surprise ({periods.limits.iloc[0]} limits)"),
-        (raw, "raw surprise"),
-    ):
+    for ax, label in ((scaled, f"normalised surprise ({periods.limits.iloc[0]} limits)"), (raw, "raw surprise")):
         ax.set_xticks(shown, [labels[n] for n in shown])
         ax.set(ylabel=label, ylim=(0, 1 if ax is scaled else None))
     legend(figure, style | {"random lists": {"color": "black", "linestyle": ":"}})

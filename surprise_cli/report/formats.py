@@ -5,14 +5,7 @@ import re
 import pandas as pd
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
 
 
@@ -29,10 +22,7 @@ def _cell(column: str, value: object) -> str:
 def cells(frame: pd.DataFrame) -> list[list[str]]:
     """The header, then the rows."""
     names = [_cell("", name) for name in frame.columns]
-    return [
-        names,
-        *([_cell(*pair) for pair in zip(names, row, strict=True)] for row in frame.itertuples(index=False)),
-    ]
+    return [names, *([_cell(*pair) for pair in zip(names, row, strict=True)] for row in frame.itertuples(index=False))]
 
 
 def numeric_columns(frame: pd.DataFrame) -> list[bool]:
@@ -63,13 +53,5 @@ def as_latex(frame: pd.DataFrame) -> str:
     header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells(frame))
     layout = "".join("r" if right else "l" for right in numeric_columns(frame))
     return "\n".join(
-        [
-            rf"\begin{{tabular}}{{{layout}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *rows,
-            r"\bottomrule",
-            "\\end{tabular}\n",
-        ]
+        [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", "\\end{tabular}\n"]
     )

@@ -2,15 +2,7 @@
 
 import pandas as pd
 
-from surprise_cli.report.parts import (
-    Folder,
-    Report,
-    Section,
-    Table,
-    distinct_names,
-    interval_of,
-    with_interval,
-)
+from surprise_cli.report.parts import Folder, Report, Section, Table, distinct_names, interval_of, with_interval
 
 
 def report(tables: Folder) -> Report:

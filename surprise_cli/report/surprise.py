@@ -76,11 +76,7 @@ def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> It
         "Normalised surprise",
         "A space is a model, which makes items into vectors, and a distance between them.",
         [
-            Table(
-                "means",
-                caption,
-                _means(configs),
-            ),
+            Table("means", caption, _means(configs)),
             Figure(
                 "boxes",
                 "Users' scores. A notch is the 95% interval of the median (Figure 13).",
@@ -121,9 +117,7 @@ def _sections(tables: Folder, spaces: pd.DataFrame, configs: pd.DataFrame) -> It
             )
         )
     yield Section(
-        "The spaces",
-        "Where most pairs are far apart (negative skew), almost any item is surprising.",
-        exhibits,
+        "The spaces", "Where most pairs are far apart (negative skew), almost any item is surprising.", exhibits
     )
     yield from _statistics(tables)
     if len(configs) > 1:
@@ -149,11 +143,7 @@ def _statistics(tables: Folder) -> Iterator[Section]:
         )
     if "anova" in tables:
         exhibits.append(
-            Table(
-                "anova",
-                "Repeated-measures ANOVA. p_gg has the Greenhouse-Geisser correction.",
-                tables["anova"],
-            )
+            Table("anova", "Repeated-measures ANOVA. p_gg has the Greenhouse-Geisser correction.", tables["anova"])
         )
     if "comparisons" in tables:
         exhibits.append(
@@ -165,9 +155,7 @@ def _statistics(tables: Folder) -> Iterator[Section]:
         )
     if exhibits:
         yield Section(
-            "Statistics",
-            "Every test is paired by user. With many users, read the sizes before the p-values.",
-            exhibits,
+            "Statistics", "Every test is paired by user. With many users, read the sizes before the p-values.", exhibits
         )
 
 
@@ -175,11 +163,7 @@ def _segments(tables: Folder, configs: pd.DataFrame) -> Section:
     close = int(((configs.low_fidelity - configs["mean"]).abs() < 0.1).sum())
     plot = partial(draw.against, configs, "low_fidelity", "low-fidelity estimate", diagonal=True)
     exhibits: list[Table | Figure] = [
-        Figure(
-            "low-fidelity",
-            f"The estimate is within 0.1 (the band) for {close} of {len(configs)} configs.",
-            plot,
-        )
+        Figure("low-fidelity", f"The estimate is within 0.1 (the band) for {close} of {len(configs)} configs.", plot)
     ]
     if "flows" in tables:
         flows = tables["flows"].merge(configs[["config", "code", "space", "algorithm"]])
@@ -193,12 +177,7 @@ def _segments(tables: Folder, configs: pd.DataFrame) -> Section:
             "Listed items, from their segment of the recommender's distances or scores to the evaluator's (Figure 18)."
         )
         exhibits.insert(
-            0,
-            Figure(
-                "flows",
-                caption,
-                partial(draw.flows, flows.assign(title=flows.algorithm + " in " + flows.space)),
-            ),
+            0, Figure("flows", caption, partial(draw.flows, flows.assign(title=flows.algorithm + " in " + flows.space)))
         )
     text = (
         "A distribution is cut at its mean and two deviations either side, "

@@ -74,11 +74,7 @@ def interactions(means: pd.DataFrame) -> Any:
                 ("first", "second"), _SIDES[contrast], styles(["first", "second"]).values(), strict=True
             ):
                 ax.plot(
-                    [n - 0.3, n + 0.3],
-                    pair[side],
-                    "-" if side == "first" else "--",
-                    label=None if n else label,
-                    **look,
+                    [n - 0.3, n + 0.3], pair[side], "-" if side == "first" else "--", label=None if n else label, **look
                 )
         ax.set_xticks(range(len(algorithms)), [name for name, _ in algorithms])
         ax.set_title(f"{contrast}\neach line: {' to '.join(_LEVELS[level] for level in rows.level.unique())}", y=1)

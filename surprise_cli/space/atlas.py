@@ -100,10 +100,7 @@ class Atlas:
 
         def build() -> Arrays:
             # Stored so that numpy.load gives [i, j] = dist(i, j); the transposition copies nothing.
-            return {
-                "matrix": streamed.matrix().T,
-                "item_ids": np.array(self.dataset.catalogue.labels.to_pylist()),
-            }
+            return {"matrix": streamed.matrix().T, "item_ids": np.array(self.dataset.catalogue.labels.to_pylist())}
 
         return MatrixSpace(
             self.store.arrays("distances", label, key, build)["matrix"].T, symmetric, label, key, self.store

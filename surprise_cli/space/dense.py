@@ -65,13 +65,7 @@ def jensen_shannon(p: np.ndarray) -> Engine:
 
 @regrouping_kernel
 def _redo_gaps(
-    out: np.ndarray,
-    lost: np.ndarray,
-    known: np.ndarray,
-    start: int,
-    x: np.ndarray,
-    scale: np.ndarray,
-    root: bool,
+    out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int, x: np.ndarray, scale: np.ndarray, root: bool
 ) -> None:
     for a in range(len(out)):
         for c in range(out.shape[1] if lost[a] else 0):

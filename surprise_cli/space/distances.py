@@ -62,8 +62,7 @@ def _squared_gaps(vectors: Matrix, scale: np.ndarray, finish: Finish) -> Engine:
     if isinstance(vectors, np.ndarray):
         return dense.squared_gaps(vectors, scale, finish)
     scaled = sp.csr_array(
-        (vectors.data * np.repeat(scale, np.diff(vectors.indptr)), vectors.indices, vectors.indptr),
-        vectors.shape,
+        (vectors.data * np.repeat(scale, np.diff(vectors.indptr)), vectors.indices, vectors.indptr), vectors.shape
     )
     squares = scaled.power(2).sum(axis=1)
     return sparse.engine(finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale))

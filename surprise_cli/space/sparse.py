@@ -14,11 +14,7 @@ Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def _compressed(matrix: sp.csr_array | sp.csc_array) -> Compressed:
     """Unsigned indices spare the kernels a check for negative ones."""
-    return (
-        matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.uint32),
-        matrix.data.astype(float, copy=False),
-    )
+    return (matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(float, copy=False))
 
 
 def engine(block: BlockFunction, size: int) -> Engine:

@@ -21,15 +21,7 @@ from surprise_cli.studies.splits import chronological
 from surprise_cli.studies.statistics import estimate
 
 _OWN_MATRIX_UP_TO = 512
-_FACTORS = [
-    "model",
-    "distance",
-    "length",
-    "model distance",
-    "model length",
-    "distance length",
-    "model distance length",
-]
+_FACTORS = ["model", "distance", "length", "model distance", "model length", "distance length", "model distance length"]
 
 
 class ApproximationStudy(Study):
@@ -127,10 +119,7 @@ def _summary(cases: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for _, group in cases.groupby(["config", "pool", "length"], sort=False):
         first, (_, mean, low, high, _) = group.iloc[0], estimate(group.d_min)
-        row = first[["config", "code", "model", "distance"]].to_dict() | {
-            "algorithm": "",
-            "users": len(group),
-        }
+        row = first[["config", "code", "model", "distance"]].to_dict() | {"algorithm": "", "users": len(group)}
         row |= {"mean": mean, "ci_low": low, "ci_high": high} | first[["limits", "pool", "length"]].to_dict()
         rows.append(row | group.loc[:, "surprise_max":"exact"].mean().to_dict())
     return pd.DataFrame(rows)

@@ -95,10 +95,7 @@ class CuriosityStudy(Study, CuriositySettings):
         model, tables = self._model(lab), {}  # First, so that unfit data is refused before any training.
         ranked = lab.each(partial(self._rankings, lab, design), design.cells(), "recommend")
         for cell, base in zip(design.cells(), (each.candidates for each in ranked), strict=True):
-            for name, lists in (
-                ("", base),
-                ("+cur", by_gaps(base, model.gaps(base), self.weight, self.pool)),
-            ):
+            for name, lists in (("", base), ("+cur", by_gaps(base, model.gaps(base), self.weight, self.pool))):
                 tables[f"lists/{cell.name}{name}"] = lists.top(design.top_n).frame(lab.ratings.users, lab.ratings.items)
         return tables
 
@@ -212,8 +209,7 @@ def _described(ratings: Ratings, model: CuriosityModel) -> Tables:
     fitted = curves[curves.flag == ""].sort_values("prime", kind="stable")
     examples = fitted.iloc[np.unique((np.linspace(0.1, 0.9, 5) * len(fitted)).astype(int))] if len(fitted) else fitted
     bins = pd.DataFrame(model.histograms[examples.index], index=examples.index).add_prefix("bin_")
-    counted = {"items_with_fewer_than_two_topics": int((~paired).sum())}
-    counted |= {f"users_with_{flag.replace(' ', '_')}": n for flag, n in curves.flag.value_counts().items() if flag}
+    counted = model.caveats()
     return {
         "stimuli": pd.concat(histograms),
         "example_curves": examples.join(bins),

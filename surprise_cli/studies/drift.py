@@ -57,10 +57,7 @@ def timeline(
     left_out: Counter[str] = Counter()
     scored = []
     for number, counts, frame in lab.each(
-        lambda number: (
-            number,
-            *_in_period(lab, geometry, history, arrivals, lists.where(numbers == number)),
-        ),
+        lambda number: (number, *_in_period(lab, geometry, history, arrivals, lists.where(numbers == number))),
         np.unique(numbers),
         "periods",
     ):
@@ -71,10 +68,7 @@ def timeline(
     scores, random = (users.pivot(index="user", columns="number", values=v) for v in ("normalised_surprise", "random"))
     rows = []
     for place, (number, group) in enumerate(users.groupby("number")):
-        own, step = (
-            estimate(group.normalised_surprise),
-            change(scores.iloc[:, max(place - 1, 0)], scores[number]),
-        )
+        own, step = (estimate(group.normalised_surprise), change(scores.iloc[:, max(place - 1, 0)], scores[number]))
         row = {
             "period": name(number),
             "users": own.users,
@@ -105,9 +99,7 @@ def _require_periods(numbers: Sequence[int], name: Callable[[int], str]) -> None
         )
     if empty := sorted(set(range(numbers[0], numbers[-1])) - set(numbers)):
         log.warning(
-            "empty periods, with no list to score, are skipped: %d (%s)",
-            len(empty),
-            examples(map(name, empty)),
+            "empty periods, with no list to score, are skipped: %d (%s)", len(empty), examples(map(name, empty))
         )
 
 

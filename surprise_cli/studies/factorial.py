@@ -118,10 +118,7 @@ def contrasts(scores: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, pd.DataFra
     for group, algorithm, values in _groups(scores):
         users, models, distances = values.shape
         # As nlme reports it: the maximum-likelihood variance, scaled for the fixed effects.
-        variance, freedom = (
-            _residual_variance(values) * users / (users - 1),
-            models * (distances - 1) * (users - 1),
-        )
+        variance, freedom = (_residual_variance(values) * users / (users - 1), models * (distances - 1) * (users - 1))
         cells = values.mean(axis=0) if group.weighs_distances else values.mean(axis=0).T
         levels, signs = (
             (group.models, np.array([1, -1])) if group.weighs_distances else (group.distances, np.array([-1, 1]))
@@ -130,17 +127,7 @@ def contrasts(scores: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, pd.DataFra
             w = np.array(weights)
             b = signs @ cells @ w / (2 * w @ w)
             t = b / np.sqrt(variance / (2 * w @ w * users))
-            rows.append(
-                (
-                    name,
-                    algorithm,
-                    b,
-                    t,
-                    freedom,
-                    2 * stdtr(freedom, -abs(t)),
-                    np.sqrt(t**2 / (t**2 + freedom)),
-                )
-            )
+            rows.append((name, algorithm, b, t, freedom, 2 * stdtr(freedom, -abs(t)), np.sqrt(t**2 / (t**2 + freedom))))
             means += [
                 (name, algorithm, level, row[w > 0].mean(), row[w < 0].mean())
                 for level, row in zip(levels, cells, strict=True)

@@ -25,9 +25,7 @@ def source_segments(atlas: Atlas, algorithm: Recommender, read: Geometry | None,
         space = atlas.space(read)
         spread = distribution(space)
         return segments(
-            contact(space, atlas.dataset.ratings.known.take(lists.users), lists.items).least,
-            spread.mean,
-            spread.sd,
+            contact(space, atlas.dataset.ratings.known.take(lists.users), lists.items).least, spread.mean, spread.sd
         )
     if isinstance(algorithm, PureSvd) and lists.scores is not None:
         some = Request(lists.users[:: max(len(lists) // _USERS_FOR_SCORES, 1)], 1)

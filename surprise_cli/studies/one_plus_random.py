@@ -67,10 +67,7 @@ class OnePlusRandomStudy(Study):
         fitted, whole, tests, request = self._setting(lab, design)
         tables, rows = {}, []
         for cell in design.cells():  # One at a time, and nothing cached but models and matrices: both are timed.
-            space, (algorithm, read) = (
-                fitted.atlas.space(cell.geometry),
-                cell.algorithm.resolved(cell.geometry),
-            )
+            space, (algorithm, read) = (fitted.atlas.space(cell.geometry), cell.algorithm.resolved(cell.geometry))
             start = time.perf_counter()
             lists, hits, lots = _trials(
                 algorithm, Training(fitted.atlas, read, lab.seed), lab.ratings.known, tests, request
@@ -82,10 +79,7 @@ class OnePlusRandomStudy(Study):
             middle = time.perf_counter()
             fresh = replace(fitted, store=Store(), memo=Memo(1))
             scored = score_lists(fresh, cell.geometry, [fresh.lists(cell.algorithm, cell.geometry, request)[0]])[0]
-            seconds = {
-                "seconds_one_plus_random": middle - start,
-                "seconds_proposed": time.perf_counter() - middle,
-            }
+            seconds = {"seconds_one_plus_random": middle - start, "seconds_proposed": time.perf_counter() - middle}
             extra = pd.DataFrame({"hit": hits[chosen], "item_surprise": raw}, index=one.users)
             frame = tables[f"users/{cell.name}"] = scored.frame.join(extra)
             rows.append(self._row(cell, scored.summary(), frame, hits) | seconds)

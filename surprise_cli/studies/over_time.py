@@ -69,10 +69,7 @@ class _OverTime(Study):
     def evaluate(self, lab: Lab, design: Design) -> Tables:
         tables, summary, periods, falls, counts = {}, [], [], [], []
         for cell in design.cells():
-            course, named = (
-                self._course(lab, design, cell),
-                {"config": cell.name, "algorithm": cell.algorithm.label},
-            )
+            course, named = (self._course(lab, design, cell), {"config": cell.name, "algorithm": cell.algorithm.label})
             found = timeline(
                 lab, cell.geometry, course.history, course.arrivals, course.lists, course.numbers, self._name
             )

@@ -77,9 +77,7 @@ class Scored:
         frame["nearest_known_id"] = dataset.catalogue.column(in_history)
         if titles is not None:
             frame = frame.assign(
-                title=titles[listed.values],
-                nearest_title=titles[nearest],
-                nearest_known_title=titles[in_history],
+                title=titles[listed.values], nearest_title=titles[nearest], nearest_known_title=titles[in_history]
             )
         return frame
 
@@ -92,11 +90,7 @@ def require_held_out(metrics: Sequence[Metric], available: bool, remedy: str) ->
 
 
 def score_lists(
-    lab: Lab,
-    geometry: Geometry,
-    lists: Sequence[Lists],
-    metrics: Sequence[Metric] = (),
-    primitive: Lists | None = None,
+    lab: Lab, geometry: Geometry, lists: Sequence[Lists], metrics: Sequence[Metric] = (), primitive: Lists | None = None
 ) -> list[Scored]:
     scored = []
     for each, measured in zip(lists, lab.measure(geometry, lists), strict=True):

@@ -55,11 +55,4 @@ def box(values: np.ndarray) -> dict[str, float]:
         values[np.abs(values - (q1 + q3) / 2) <= 2 * (q3 - q1) + 1e-12],
         1.57 * (q3 - q1) / np.sqrt(len(values)),
     )
-    return {
-        "whisker_low": near.min(),
-        "q1": q1,
-        "median": median,
-        "q3": q3,
-        "whisker_high": near.max(),
-        "notch": notch,
-    }
+    return {"whisker_low": near.min(), "q1": q1, "median": median, "q3": q3, "whisker_high": near.max(), "notch": notch}

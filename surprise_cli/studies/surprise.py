@@ -42,8 +42,7 @@ class SurpriseStudy(Study):
     def _source(self, lab: Lab, cell: Cell, lists: Lists) -> np.ndarray | None:
         resolved = cell.algorithm.resolved(cell.geometry)
         return lab.memo.get(
-            ("source", resolved),
-            lambda: lab.executor.map(flows.source_segments, lab.atlas, [(*resolved, lists)])[0],
+            ("source", resolved), lambda: lab.executor.map(flows.source_segments, lab.atlas, [(*resolved, lists)])[0]
         )
 
     def recommend(self, lab: Lab, design: Design) -> Tables:

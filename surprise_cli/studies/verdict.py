@@ -85,12 +85,7 @@ class Verdict:
         return said + slope * (self.trend.users > 1)
 
     def row(self) -> dict[str, object]:
-        row = {
-            "outcome": self.outcome,
-            "first": self.first,
-            "last": self.last,
-            "paired_users": self.change.users,
-        }
+        row = {"outcome": self.outcome, "first": self.first, "last": self.last, "paired_users": self.change.users}
         for name in ("change", "random_change", "against_random", "trend"):
             row |= getattr(self, name).columns(name) | {f"{name}_p": getattr(self, name).p}
         return row | {"verdict": str(self)}

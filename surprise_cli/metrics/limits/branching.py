@@ -103,17 +103,10 @@ def _explore(
                 continue
             to = size
             while to and values[depth + 1, to - 1] < value:
-                items[depth + 1, to], values[depth + 1, to] = (
-                    items[depth + 1, to - 1],
-                    values[depth + 1, to - 1],
-                )
+                items[depth + 1, to], values[depth + 1, to] = (items[depth + 1, to - 1], values[depth + 1, to - 1])
                 before[depth + 1, to] = before[depth + 1, to - 1]
                 to -= 1
-            items[depth + 1, to], values[depth + 1, to], before[depth + 1, to] = (
-                items[depth, other],
-                value,
-                other,
-            )
+            items[depth + 1, to], values[depth + 1, to], before[depth + 1, to] = (items[depth, other], value, other)
             budget -= 1 + size - to
             size += 1
         depth += 1

@@ -41,24 +41,9 @@ _IDLE, _GROWING, _ROOTED = 0, 1, 2
 def workspace(size: int, k: int) -> Moats:
     nodes = min(size, _MOST_NODES)
     item, arc, group, next_member, members, state, stack = np.zeros((7, nodes), np.int32)
-    node_of, (length, load), owed = (
-        np.full(size, -1, np.int32),
-        np.zeros((2, nodes)),
-        np.zeros((nodes, k + 1)),
-    )
+    node_of, (length, load), owed = (np.full(size, -1, np.int32), np.zeros((2, nodes)), np.zeros((nodes, k + 1)))
     return Moats(
-        node_of,
-        item,
-        arc,
-        length,
-        load,
-        group,
-        next_member,
-        members,
-        owed,
-        state,
-        stack,
-        np.zeros(2, np.int64),
+        node_of, item, arc, length, load, group, next_member, members, owed, state, stack, np.zeros(2, np.int64)
     )
 
 
@@ -180,10 +165,7 @@ def _grow(
                 length = surprise[i] if a == width and complete else min(surprise[i], distances[i, min(a, width - 1)])
                 m.arc[node], m.length[node] = a, length
                 if length - m.load[node] < slack:
-                    slack, source = (
-                        length - m.load[node],
-                        parents[i, a] if a < width and length < surprise[i] else -1,
-                    )
+                    slack, source = (length - m.load[node], parents[i, a] if a < width and length < surprise[i] else -1)
             node = m.next_member[node]
         m.counts[1] += m.members[group]
         moat, node = min(slack, need), group

@@ -15,12 +15,7 @@ _SHORTLIST = 96
 
 @kernel
 def search(
-    surprise: np.ndarray,
-    k: int,
-    dearest_step: float,
-    children: np.ndarray,
-    distances: np.ndarray,
-    pool_size: int,
+    surprise: np.ndarray, k: int, dearest_step: float, children: np.ndarray, distances: np.ndarray, pool_size: int
 ) -> np.ndarray:
     """The cheapest sequence found, followed by other items that the best restarts used."""
     size, best = len(surprise), np.empty(k, np.int32)
