@@ -15,8 +15,9 @@ CHANGED = (*RUN, "--set", "dataset=demo", "--set", "users=20")
 
 # Runs the command, and sends it a signal on the nth call of a function whose last argument has some text.
 SABOTAGE = """
-import os, pkgutil, sys, time
+import os, pkgutil, signal, sys, time
 from surprise_cli.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 owner, name, text, number = sys.argv[1:5]
 owner = pkgutil.resolve_name(owner)
 real = getattr(owner, name)
