@@ -30,9 +30,8 @@ class Ids:
         """The ids in a column, and each row's position among them (-1 where it is blank)."""
         if pa.types.is_integer(column.type) and len(column) and not column.null_count:
             numbers = np.asarray(column)
-            if (
-                numbers.min() >= 0 and (size := int(numbers.max()) + 1) < _TABLE_BELOW
-            ):  # The common case needs no hashing.
+            size = int(numbers.max()) + 1
+            if numbers.min() >= 0 and size < _TABLE_BELOW:  # The common case needs no hashing.
                 present, places = np.zeros(size, bool), np.empty(size, np.int32)
                 present[numbers] = True
                 distinct = np.flatnonzero(present)

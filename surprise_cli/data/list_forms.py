@@ -17,7 +17,7 @@ from surprise_cli.data.columns import Dialect, plain
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.ragged import Ragged, run_starts
-from surprise_cli.data.tables import Source, Table, is_index, read_table
+from surprise_cli.data.tables import Source, Table, read_table
 
 log = logging.getLogger(__name__)
 ListSource: TypeAlias = Source | tuple[Any, Any]
@@ -78,14 +78,10 @@ def _long(table: Table) -> tuple[Table, bool]:
         return table, False
     columns = [table.column(n) for _, n in places]
     if len({column.type for column in columns}) > 1:
-        columns = [table.encode(column)[0].labels.take(_or_null(table.encode(column)[1])) for column in columns]
+        columns = [ids.labels.take(pa.array(at, mask=at < 0)) for ids, at in map(table.encode, columns)]
     rows = np.tile(np.arange(len(table)), len(columns))
     cells = {"item": pa.concat_arrays(columns), "rank": np.repeat(np.arange(len(columns)), len(table))}
     return _repeated(table, rows, cells, [n for _, n in places]), True
-
-
-def _or_null(positions: np.ndarray) -> pa.Array:
-    return pa.array(positions, mask=positions < 0)
 
 
 def _holds_lists(cells: pa.Array) -> bool:
@@ -140,9 +136,7 @@ class _Rows:
         user, item = table.require("user"), table.require("item")
         rank, score, time, system = (table.find(role) for role in ("rank", "score", "time", "system"))
         if rank is None:
-            table.mention_unused(
-                user, item, score, time, system, *(n for n, x in enumerate(table.names) if is_index(x))
-            )
+            table.mention_unused(user, item, score, time, system)
         users, user_rows = table.ids(user)
         items, item_rows = table.encode(table.column(item)) if sparse else table.ids(item)
         systems, system_rows = (Ids.of([""]), None) if system is None else table.ids(system)

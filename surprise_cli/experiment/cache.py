@@ -31,8 +31,12 @@ def code_version() -> str:
     return digest(*sources, *(version(library) for library in ("numpy", "scipy", "gensim", "pystemmer")))
 
 
-def _crc(array: np.ndarray) -> int:
-    return zlib.crc32(array.ravel(order="K").view(np.uint8).data)
+def _index(arrays: Arrays) -> dict[str, list[object]]:
+    """The type, shape and checksum of each array."""
+    return {
+        name: [str(array.dtype), list(array.shape), zlib.crc32(array.ravel(order="K").view(np.uint8).data)]
+        for name, array in arrays.items()
+    }
 
 
 class Cache(Store):
@@ -98,8 +102,7 @@ def _load(entry: Path) -> Arrays | None:
         arrays = {name: np.load(entry / f"{name}.npy") for name in index}
     except (OSError, ValueError, EOFError, SyntaxError, TypeError, MemoryError):
         return None
-    sound = all(index[name] == [str(array.dtype), list(array.shape), _crc(array)] for name, array in arrays.items())
-    return arrays if sound else None
+    return arrays if _index(arrays) == index else None
 
 
 def _save(entry: Path, arrays: Arrays) -> None:
@@ -109,8 +112,7 @@ def _save(entry: Path, arrays: Arrays) -> None:
         partial.mkdir(parents=True)
         for name, array in arrays.items():
             np.save(partial / f"{name}.npy", array, allow_pickle=False)
-        index = {name: [str(array.dtype), list(array.shape), _crc(array)] for name, array in arrays.items()}
-        (partial / _INDEX).write_text(json.dumps(index))
+        (partial / _INDEX).write_text(json.dumps(_index(arrays)))
         shutil.rmtree(entry, ignore_errors=True)
         partial.rename(entry)
     finally:

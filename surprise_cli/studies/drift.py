@@ -17,6 +17,7 @@ from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.simple import Random
 from surprise_cli.space.atlas import Geometry
 from surprise_cli.studies.lab import Lab
+from surprise_cli.studies.scoring import idle_items
 from surprise_cli.studies.statistics import estimate
 from surprise_cli.studies.verdict import Verdict, change
 
@@ -122,8 +123,7 @@ def _in_period(
     counts["listed_items_before_their_arrival"] = int(
         (arrivals[lists.items.values] > availability.times[lists.items.owners]).sum()
     )
-    counts["listed_items_already_known"] = int((lists.items.found_in(known) & lists.items.firsts()).sum())
-    counts["listed_items_repeated"] = int((~lists.items.firsts()).sum())
+    counts.update(idle_items(lists.items, known))
     counts["lists_with_no_unknown_item"] = int(frame.normalised_surprise.isna().sum())
     return counts, frame[frame.normalised_surprise.notna()].groupby(level=0).mean()
 

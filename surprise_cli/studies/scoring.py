@@ -54,12 +54,10 @@ class Scored:
         return row | {name: self.by_user(name).mean() if np.ndim(v) else v for name, v in self.metrics.items()}
 
     def counts(self) -> Counter[str]:
-        listed = self.lists.items
-        known, first = listed.found_in(self.lab.ratings.known.take(self.lists.users)), listed.firsts()
+
         return Counter(
             users_with_no_unknown_item=len(self.lists) - len(self.frame),
-            listed_items_already_known=int((known & first).sum()),
-            listed_items_repeated=int((~first).sum()),
+            **idle_items(self.lists.items, self.lab.ratings.known.take(self.lists.users)),
             lists_beyond_limits=int(self.frame.beyond_limits.sum()),
         )
 
@@ -80,6 +78,15 @@ class Scored:
                 title=titles[listed.values], nearest_title=titles[nearest], nearest_known_title=titles[in_history]
             )
         return frame
+
+
+def idle_items(listed: Ragged, known: Ragged) -> dict[str, int]:
+    """Counts of the listed items that take a place and add no surprise."""
+    first = listed.firsts()
+    return {
+        "listed_items_already_known": int((listed.found_in(known) & first).sum()),
+        "listed_items_repeated": int((~first).sum()),
+    }
 
 
 def require_held_out(metrics: Sequence[Metric], available: bool, remedy: str) -> None:
