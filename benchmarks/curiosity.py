@@ -11,31 +11,31 @@ from scipy import stats
 import surprise_cli
 from benchmarks import generated
 from benchmarks.harness import best_time, show
-from surprise_cli.curiosity.curves import fit_curves
+from surprise_cli.data.preparation import prepare
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.case import Case
-from surprise_cli.metrics.companions import Ndcg
+from surprise_cli.data.splits import RandomSplit
+from surprise_cli.metrics.accuracy import Ndcg
+from surprise_cli.metrics.base import MetricContext
 from surprise_cli.recommenders.base import Request, Training
-from surprise_cli.space.atlas import Atlas
+from surprise_cli.rerankers.curiosity.curves import fit_curves
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.studies.algorithms import ALGORITHMS
-from surprise_cli.studies.preparation import prepare
-from surprise_cli.studies.splits import RandomSplit
 
 
 def _training(bench):
-    split = prepare(bench.atlas.dataset, {"ratings"}, RandomSplit(), seed=7)
+    split = prepare(bench.spaces.dataset, {"ratings"}, RandomSplit(), seed=7)
     for name, ratings in (("train", split.dataset.ratings), ("test", split.held_out.ratings)):
         sp.save_npz(bench.folder / f"{name}.npz", sp.csr_matrix(ratings.matrix(binary=True).toarray()))
-    peer, atlas = (bench.peer("LIGHTFM_PYTHON", "lightfm_training.py", bench.folder) or {}, Atlas(split.dataset))
-    ALGORITHMS.parse({"name": "bpr", "epochs": 1}).fit(Training(atlas, None, 7))  # Compiles.
+    peer, spaces = (bench.peer("LIGHTFM_PYTHON", "lightfm_training.py", bench.folder) or {}, SpaceCache(split.dataset))
+    ALGORITHMS.parse({"name": "bpr", "epochs": 1}).fit(Training(spaces, None, 7))  # Compiles.
     for name in ["bpr", "warp", *["mult-vae"] * bool(importlib.util.find_spec("torch"))]:
         start = time.process_time()
         lists = ALGORITHMS.parse(name).recommend(
-            Training(atlas, None, 7), Request(np.arange(len(split.held_out.counts)), 10)
+            Training(spaces, None, 7), Request(np.arange(len(split.held_out.counts)), 10)
         )
         seconds, ndcg = (
             time.process_time() - start,
-            np.nanmean(Ndcg().evaluate(Case(atlas, None, lists, split.held_out))),
+            np.nanmean(Ndcg().evaluate(MetricContext(spaces, None, lists, split.held_out))),
         )
         against = (f"LightFM (NDCG {peer[name][1]:.3f})", peer[name][0]) if name in peer else None
         show(f"{name}, CPU seconds", seconds, against, f"NDCG@10 {ndcg:.3f}")

@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise
 
 from benchmarks import generated
 from benchmarks.harness import best_time, show
-from surprise_cli.core.parallel import thread_count
+from surprise_cli.core.threads import thread_count
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import RatingColumns, Terms
 from surprise_cli.space.smoothing import Smoothed
@@ -59,14 +59,14 @@ def _best_peer(name, vectors):
 
 def matrix(distance, vectors):
     return StreamedSpace(
-        lambda _, reverse: distance.engine(vectors, reverse), vectors.shape[0], distance.symmetric
+        lambda _, reverse: distance.pairwise(vectors, reverse), vectors.shape[0], distance.symmetric
     ).matrix()
 
 
 def run(bench):
     inputs = {
-        "terms": bench.atlas.vectors(Terms()),
-        "ratings": bench.atlas.vectors(RatingColumns()),
+        "terms": bench.spaces.vectors(Terms()),
+        "ratings": bench.spaces.vectors(RatingColumns()),
         "500 x 64 dense": np.abs(generated.embeddings(500, 64)),
         "6,000 x 128 dense": np.abs(generated.embeddings(6000, 128)),
     }

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from surprise_cli.data.writing import write_table
 from surprise_cli.datasets.synthetic import generate
+from surprise_cli.io.writing import write_table
 
 
 def frame(users, items, **columns):

@@ -10,11 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks import generated
-from surprise_cli.data.columns import Dialect
-from surprise_cli.data.dataset import Dataset
+from surprise_cli.data.preparation import prepare
 from surprise_cli.experiment.loading import load_config
-from surprise_cli.space.atlas import Atlas
-from surprise_cli.studies.preparation import prepare
+from surprise_cli.io.reader import Reader
+from surprise_cli.space.cache import SpaceCache
 
 # A child starts with its parent's peak memory, so a small launcher stands between them.
 _LAUNCHER = """import resource, subprocess, sys, time
@@ -80,14 +79,14 @@ class Bench:
         return folder
 
     @cached_property
-    def atlas(self):
+    def spaces(self):
         sources = {"ratings": self.movielens / "ratings.dat", "descriptions": self.movielens / "movie_descriptions.dat"}
-        read = Dataset.read(sources, dict.fromkeys(sources, Dialect()))
-        return Atlas(prepare(read, load_config("thesis").needs()).dataset)
+        read = Reader().dataset(**sources)
+        return SpaceCache(prepare(read, load_config("thesis").needs()).dataset)
 
     @cached_property
     def ratings(self):
-        ratings = self.atlas.dataset.ratings
+        ratings = self.spaces.dataset.ratings
         return generated.frame(
             ratings.users.column(ratings.known.owners),
             ratings.items.column(ratings.known.values),

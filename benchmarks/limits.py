@@ -13,11 +13,11 @@ from surprise_cli.recommenders.simple import PureSvd
 from surprise_cli.space.spaces import MatrixSpace
 
 
-def _measured(atlas, geometry, users, length, limits):
+def _measured(spaces, spec, users, length, limits):
     """Milliseconds a user, the neighbour lists included; and the results of two algorithms."""
-    lists = [each.recommend(Training(atlas, geometry, 1), Request(users, length, 1000)) for each in (PureSvd(), Knn())]
-    space, start = atlas.space(geometry), time.perf_counter()
-    results = measure(MatrixSpace(space.matrix, space.symmetric), atlas.dataset.ratings.known, lists, limits)
+    lists = [each.recommend(Training(spaces, spec, 1), Request(users, length, 1000)) for each in (PureSvd(), Knn())]
+    space, start = spaces.space(spec), time.perf_counter()
+    results = measure(MatrixSpace(space.matrix, space.symmetric), spaces.dataset.ratings.known, lists, limits)
     return 1000 * (time.perf_counter() - start) / len(users), results
 
 
@@ -26,18 +26,18 @@ def _width(result):
 
 
 def run(bench):
-    atlas, geometries = bench.atlas, list(load_config("thesis").by_space())
-    everyone = np.arange(len(atlas.dataset.ratings.users))
-    _measured(atlas, geometries[2], everyone[:4], 10, Exact())  # Compiles.
+    spaces, specs = bench.spaces, list(load_config("thesis").by_space())
+    everyone = np.arange(len(spaces.dataset.ratings.users))
+    _measured(spaces, specs[2], everyone[:4], 10, Exact())  # Compiles.
     print(
         "space | k=10, all users: ms a user, width FP, width N3, FP less greedy | k=5, 20, 100: ms and width FP | exact"
     )
-    for geometry in geometries:
-        cost, (svd, knn) = _measured(atlas, geometry, everyone, 10, Tight())
+    for spec in specs:
+        cost, (svd, knn) = _measured(spaces, spec, everyone, 10, Tight())
         moved = np.mean(svd["normalised_surprise"] - svd["normalised_greedy"])
-        row = [f"{geometry.code} | {cost:.2f} {_width(svd):.4f} {_width(knn):.4f} {moved:+.3f}"]
+        row = [f"{spec.code} | {cost:.2f} {_width(svd):.4f} {_width(knn):.4f} {moved:+.3f}"]
         for length in (5, 20, 100):
-            cost, (svd, _) = _measured(atlas, geometry, everyone[::20], length, Tight())
+            cost, (svd, _) = _measured(spaces, spec, everyone[::20], length, Tight())
             row.append(f"{cost:.2f} {_width(svd):.4f}")
-        cost, (svd, _) = _measured(atlas, geometry, everyone[::1010], 10, Exact())
+        cost, (svd, _) = _measured(spaces, spec, everyone[::1010], 10, Exact())
         print(*row, f"{svd['exact'].sum()} of {len(svd['exact'])} in {cost:.0f} ms", sep=" | ", flush=True)

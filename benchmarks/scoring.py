@@ -7,7 +7,7 @@ import pandas as pd
 import surprise_cli
 from benchmarks import generated
 from benchmarks.harness import best_time, show
-from surprise_cli.data.ratings import read_ratings
+from surprise_cli.io.ratings import read_ratings
 
 
 def run(bench):

@@ -6,22 +6,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from surprise_cli.data.columns import Dialect
-from surprise_cli.data.dataset import Dataset
-from surprise_cli.space.atlas import Atlas
+from surprise_cli.io.reader import Reader
+from surprise_cli.space.cache import SpaceCache
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "surprise_cli"]
 
 
 def dataset(ratings, **others):
-    sources = {"ratings": ratings} | others
-    read = Dataset.read(sources, dict.fromkeys(sources, Dialect()))
+    read = Reader().dataset(ratings, **others)
     return read.over(read.catalogue)
 
 
-def atlas(ratings, memory=2 * 10**9, **others):
-    return Atlas(dataset(ratings, **others), memory=memory)
+def spaces(ratings, memory=2 * 10**9, **others):
+    return SpaceCache(dataset(ratings, **others), memory=memory)
 
 
 def table(rows, columns="user_id item_id"):

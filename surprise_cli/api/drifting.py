@@ -9,10 +9,10 @@ import pandas as pd
 
 from surprise_cli.api.setting import Options, Setting, announce
 from surprise_cli.core.errors import ConfigError, DataError, suggestion
-from surprise_cli.data.list_forms import ListSource
-from surprise_cli.data.tables import Source
+from surprise_cli.data.periods import Period, period_name, period_of
+from surprise_cli.io.lists import ListSource
+from surprise_cli.io.tables import Source
 from surprise_cli.studies.drift import arrivals_of, timeline
-from surprise_cli.studies.periods import Period, period_name, period_of
 from surprise_cli.studies.verdict import Verdict
 
 
@@ -57,7 +57,7 @@ def drift(
     with setting.lab() as (lab, unusable):
         found, unmatched = file.match(lab.ratings, drop_unknown, top_n)
         numbers, name = period_of(np.asarray(found.times), period), partial(period_name, period=period)
-        course = timeline(lab, setting.geometry, lab.ratings, arrivals_of(lab.atlas.dataset), found, numbers, name)
+        course = timeline(lab, setting.spec, lab.ratings, arrivals_of(lab.spaces.dataset), found, numbers, name)
     return Drift(
         course.periods, course.users, course.changes, course.verdict, announce(unusable + unmatched + course.left_out)
     )

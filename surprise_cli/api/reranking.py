@@ -10,12 +10,12 @@ import pandas as pd
 from surprise_cli.api.setting import Options, Setting, announce
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.settings import validate
-from surprise_cli.curiosity.model import CuriosityModel
-from surprise_cli.curiosity.reranking import POOL, by_gaps, by_surprise
 from surprise_cli.data.ids import Ids
-from surprise_cli.data.list_forms import ListSource
 from surprise_cli.data.lists import Lists
-from surprise_cli.data.tables import Source
+from surprise_cli.io.lists import ListSource
+from surprise_cli.io.tables import Source
+from surprise_cli.rerankers.curiosity.model import CuriosityModel
+from surprise_cli.rerankers.curiosity.reranking import POOL, by_gaps, by_surprise
 from surprise_cli.studies import tradeoff
 from surprise_cli.studies.algorithms import Reranked
 from surprise_cli.studies.lab import Lab
@@ -67,7 +67,7 @@ def rerank(
     at: Callable[[float], Lists]
     with setting.lab(held_out, read) as (lab, unusable):
         # Curiosity needs no vectors, so its catalogue is every item that either file names.
-        dataset = lab.atlas.dataset if by == "surprise" else read.over(read.catalogue.union(read.items.ids))
+        dataset = lab.spaces.dataset if by == "surprise" else read.over(read.catalogue.union(read.items.ids))
         base, unmatched = file.match(dataset.ratings, drop_unknown, cold=True)
         base = replace(base, scores=None)
         del file
@@ -77,7 +77,7 @@ def rerank(
             "lists_unchanged_for_lack_of_history": unmatched["listed_users_without_history"],
         }
         if by == "surprise":
-            space, known = lab.atlas.space(setting.geometry), dataset.ratings.known.take(base.users)
+            space, known = lab.spaces.space(setting.spec), dataset.ratings.known.take(base.users)
             at = partial(by_surprise, base, space, known, pool=how.pool)
             counted["ratings_outside_catalogue"] = unusable["ratings_outside_catalogue"]
         else:
@@ -104,4 +104,4 @@ def _sweep(
         moved = at(weight).translated(items=measurable)
         return moved.keep(moved.items.values >= 0)
 
-    return tradeoff.sweep(lab, setting.geometry, in_space, tradeoff.WEIGHTS, top_n)
+    return tradeoff.sweep(lab, setting.spec, in_space, tradeoff.WEIGHTS, top_n)

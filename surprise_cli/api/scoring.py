@@ -12,19 +12,19 @@ import pandas as pd
 
 from surprise_cli.api.setting import Options, Setting, announce
 from surprise_cli.core.errors import ConfigError
-from surprise_cli.data.list_forms import ListSource
 from surprise_cli.data.lists import ListFile, Lists
-from surprise_cli.data.tables import Source
+from surprise_cli.evaluation.statistics import comparisons
+from surprise_cli.io.lists import ListSource
+from surprise_cli.io.tables import Source
 from surprise_cli.metrics import METRICS
-from surprise_cli.metrics.case import Metric
-from surprise_cli.metrics.companions import Ndcg, Recall
+from surprise_cli.metrics.accuracy import Ndcg, Recall
+from surprise_cli.metrics.base import Metric
 from surprise_cli.recommenders.base import Recommender, Request
 from surprise_cli.recommenders.simple import Popular, Random
 from surprise_cli.studies.algorithms import ALGORITHMS
 from surprise_cli.studies.design import space_labels
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import Scored, metric_values, require_held_out, score_lists
-from surprise_cli.studies.statistics import comparisons
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ def score(
         alongside = partial(_alongside, setting, lab, list(systems.values()))
         rulers = {algorithm.name: alongside(algorithm) for algorithm in (Popular(), Random()) if yardsticks}
         obvious = alongside(primitive, drop_unknown) if any(metric.needs_primitive for metric in chosen) else None
-        scored = score_lists(lab, setting.geometry, [*systems.values(), *rulers.values()], chosen, obvious)
+        scored = score_lists(lab, setting.spec, [*systems.values(), *rulers.values()], chosen, obvious)
     own = dict(zip(systems, scored, strict=False))
     summary = [
-        {"system": name, "yardstick": place >= len(own)} | each.summary() | space_labels(setting.geometry)
+        {"system": name, "yardstick": place >= len(own)} | each.summary() | space_labels(setting.spec)
         for place, (name, each) in enumerate(zip([*systems, *rulers], scored, strict=True))
     ]
     left_out = {"ratings": announce(unusable)}
@@ -108,7 +108,7 @@ def evaluate(
         found, unmatched = file.match(lab.ratings, drop_unknown, top_n)
         wanted = any(metric.needs_primitive for metric in chosen)
         obvious = _alongside(setting, lab, [found], primitive, drop_unknown) if wanted else None
-        values = metric_values(lab, setting.geometry, found, chosen, obvious)
+        values = metric_values(lab, setting.spec, found, chosen, obvious)
     announce(unusable + unmatched)
     return pd.DataFrame({"user_id": lab.ratings.users.column(found.users)} | values)
 
@@ -144,7 +144,7 @@ def _alongside(setting: Setting, lab: Lab, systems: list[Lists], source: Any, dr
     for lists in systems:
         np.maximum.at(longest, lists.users, lists.items.lengths)
     request = Request(np.flatnonzero(longest), int(longest.max()))
-    made = lab.lists(ALGORITHMS.parse(source), setting.geometry, request)[0]
+    made = lab.lists(ALGORITHMS.parse(source), setting.spec, request)[0]
     return made.top(longest[made.users])
 
 

@@ -9,28 +9,30 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
+from surprise_cli.core.cache import Cache
 from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.memo import Memo
 from surprise_cli.core.settings import validate
-from surprise_cli.core.store import Arrays, Memo, Store
-from surprise_cli.data.columns import Dialect
+from surprise_cli.core.store import Arrays, Store
 from surprise_cli.data.dataset import Dataset
-from surprise_cli.data.list_forms import ListSource, read_lists
 from surprise_cli.data.lists import ListFile, one_system
-from surprise_cli.data.ratings import read_ratings
-from surprise_cli.data.tables import Source
-from surprise_cli.data.vectors import VectorSource
-from surprise_cli.experiment.cache import Cache
+from surprise_cli.data.preparation import prepare
+from surprise_cli.data.splits import matched
 from surprise_cli.experiment.cluster import executor_for
 from surprise_cli.experiment.config import Memory
-from surprise_cli.metrics.case import HeldOut
+from surprise_cli.io.columns import Dialect
+from surprise_cli.io.lists import ListSource, read_lists
+from surprise_cli.io.ratings import read_ratings
+from surprise_cli.io.reader import Reader
+from surprise_cli.io.tables import Source
+from surprise_cli.io.vectors import VectorSource
+from surprise_cli.metrics.base import HeldOut
 from surprise_cli.metrics.limits import LIMITS, Limits, Tight
-from surprise_cli.space.atlas import DEFAULT_MEMORY, Atlas, Geometry
+from surprise_cli.space.cache import DEFAULT_MEMORY, SpaceCache, SpaceSpec
 from surprise_cli.space.distances import DISTANCES, Cosine, Distance, distance_from
 from surprise_cli.space.models import MODELS, Model, RatingColumns
 from surprise_cli.studies.design import Seed
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.preparation import prepare
-from surprise_cli.studies.splits import matched
 
 log = logging.getLogger(__name__)
 _SOURCES = ("items", "descriptions", "vectors", "vector_ids")
@@ -72,7 +74,7 @@ class _Settings(Dialect):
 
 class _Recent(Store):
     def __init__(self) -> None:
-        self._memo = Memo(4)
+        self._memo = Memo()
 
     def arrays(self, kind: str, label: str, key: str, build: Callable[[], Arrays], lasting: bool = False) -> Arrays:
         return self._memo.get((kind, key), build)
@@ -95,15 +97,15 @@ class Setting:
         if callable(given.get("distance")):
             given["distance"] = distance_from(given["distance"])
         settings = validate(_Settings, given)
-        if conflict := Geometry(settings.model, settings.distance).conflict:
+        if conflict := SpaceSpec(settings.model, settings.distance).conflict:
             raise ConfigError(conflict)
         if "vectors" in sources and "vectors" not in settings.model.needs:
             raise ConfigError(f"Model '{settings.model.name}' does not use vectors. Give either vectors or a model.")
-        return cls(settings, Dataset.read(sources, dict.fromkeys(sources, settings)))
+        return cls(settings, Reader(settings).dataset(**sources))
 
     @property
-    def geometry(self) -> Geometry:
-        return Geometry(self.settings.model, self.settings.distance)
+    def spec(self) -> SpaceSpec:
+        return SpaceSpec(self.settings.model, self.settings.distance)
 
     @property
     def store(self) -> Store:
@@ -126,8 +128,8 @@ class Setting:
             prepared.left_out["held_out_items_also_in_ratings"] = int(held.ratings.known.found_in(ratings.known).sum())
         settings.require_named_columns()
         with executor_for(settings.scheduler) as executor:
-            atlas = Atlas(prepared.dataset, self.store, settings.memory)
-            yield Lab(atlas, settings.limits, settings.seed, held, executor), prepared.left_out
+            spaces = SpaceCache(prepared.dataset, self.store, settings.memory)
+            yield Lab(spaces, settings.limits, settings.seed, held, executor), prepared.left_out
 
 
 def announce(counts: Mapping[str, int], prefix: str = "") -> dict[str, int]:

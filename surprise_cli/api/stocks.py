@@ -8,7 +8,7 @@ import pandas as pd
 from surprise_cli.api.setting import Options, Setting, announce
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.settings import validate
-from surprise_cli.data.tables import Source
+from surprise_cli.io.tables import Source
 from surprise_cli.metrics.surprise import find_limits
 from surprise_cli.studies.design import Design
 
@@ -28,9 +28,9 @@ def stock(
         raise ConfigError("length must be 1 or more.")
     setting = Setting.of(ratings, options)
     with setting.lab() as (lab, unusable):
-        sample, atlas = validate(Design, {"users": users, "seed": lab.seed}).sample(lab.ratings), lab.atlas
-        wanted, space = (np.full(len(sample), min(length or atlas.size, atlas.size)), atlas.space(setting.geometry))
-        found, lengths, _ = find_limits(space, lab.ratings.known, sample, wanted, lab.limits, memory=atlas.memory)
+        sample, spaces = validate(Design, {"users": users, "seed": lab.seed}).sample(lab.ratings), lab.spaces
+        wanted, space = (np.full(len(sample), min(length or spaces.size, spaces.size)), spaces.space(setting.spec))
+        found, lengths, _ = find_limits(space, lab.ratings.known, sample, wanted, lab.limits, memory=spaces.memory)
     announce(unusable)
     columns = {
         "user_id": lab.ratings.users.column(sample),

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from surprise_cli.cli import audits, housekeeping, stages
+from surprise_cli.cli import audits, cache, configs, stages
 from surprise_cli.core.errors import SurpriseError
 
 INTERRUPTED = 130
@@ -75,5 +75,5 @@ def main(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-for _command in (*stages.COMMANDS, *audits.COMMANDS, *housekeeping.COMMANDS):
+for _command in (*stages.COMMANDS, *audits.COMMANDS, *configs.COMMANDS, *cache.COMMANDS):
     main.add_command(_command)

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 import surprise_cli
-from surprise_cli.cli import options, printing
-from surprise_cli.cli.options import FILE, OUTPUT, Component, Share
+from surprise_cli.cli import files, options, printing
+from surprise_cli.cli.files import FILE, OUTPUT
+from surprise_cli.cli.options import Component, Share
 from surprise_cli.core.errors import DataError
 
 
@@ -45,9 +46,9 @@ def score(
       surprise-cli score --ratings train.csv --lists top10.csv --out scores.csv
       surprise-cli score --ratings train.csv --lists old.csv --lists new.csv --vectors items.npy
     """
-    options.protect_inputs([out, explain], given | {"lists": lists})
+    files.protect_inputs([out, explain], given | {"lists": lists})
     result = surprise_cli.score(lists=list(lists), **given)
-    printing.write({out: lambda: result.users, explain: result.explain})
+    files.write({out: lambda: result.users, explain: result.explain})
     systems = result.summary[~result.summary.yardstick]
     missed = systems[systems["mean"] < (fail_under or 0)]
     if as_json:
@@ -73,7 +74,7 @@ def score(
 @click.option("--out", type=OUTPUT, help="Write a row for each period here.")
 @click.option("--changes", type=OUTPUT, help="Write each user's change here, the greatest fall first.")
 @click.option(
-    "--figure", type=OUTPUT, callback=printing.check_figure, help="Draw the time series here: .svg, .pdf or .png."
+    "--figure", type=OUTPUT, callback=files.check_figure, help="Draw the time series here: .svg, .pdf or .png."
 )
 @click.option("--max-drop", type=Share(), help="Exit with 3 if surprise fell significantly, and by more than this.")
 @options.as_json
@@ -91,10 +92,12 @@ def drift(
     """
     from surprise_cli.report.drift import period_table, timeline
 
-    options.protect_inputs([out, changes, figure], given)
+    files.protect_inputs([out, changes, figure], given)
     result = surprise_cli.drift(**given)
     plot = result.periods.assign(name=given["system"] or "your lists")
-    printing.write({out: lambda: result.periods, changes: lambda: result.changes}, {figure: lambda: timeline(plot)})
+    files.write(
+        {out: lambda: result.periods, changes: lambda: result.changes} | printing.figure(figure, lambda: timeline(plot))
+    )
     failed, fallen = (
         max_drop is not None and result.verdict.fell_by_more_than(max_drop),
         result.changes.query("change < 0").head(),
@@ -136,7 +139,7 @@ def drift(
     "--sweep",
     "figure",
     type=OUTPUT,
-    callback=printing.check_figure,
+    callback=files.check_figure,
     help="Try many weights, and draw accuracy against surprise here.",
 )
 @options.held_out
@@ -167,10 +170,10 @@ def rerank(out: Path, figure: Path | None, curves: Path | None, **given: Any) ->
     """
     from surprise_cli.report.curiosity_figures import tradeoff
 
-    options.protect_inputs([out, figure, curves], given)
+    files.protect_inputs([out, figure, curves], given)
     result = surprise_cli.rerank(sweep=figure is not None, **given)
     swept = None if result.sweep is None else result.sweep.assign(name=f"by {given['by']}")
-    printing.write({out: lambda: result.lists, curves: result.curves}, {figure: lambda: tradeoff(swept)})
+    files.write({out: lambda: result.lists, curves: result.curves} | printing.figure(figure, lambda: tradeoff(swept)))
     if swept is not None:
         shown = [name for name in ("weight", "normalised_surprise", "recall", "ndcg", "kept") if name in swept]
         printing.echo_table(f"The top {swept.top_n[0]} at each weight, under {swept.limits[0]} limits", swept[shown])
@@ -194,9 +197,9 @@ def stock(out: Path | None, **given: Any) -> None:
     Example:
       surprise-cli stock --ratings train.csv --users 100 --out stock.csv
     """
-    options.protect_inputs([out], given)
+    files.protect_inputs([out], given)
     users = surprise_cli.stock(**given)
-    printing.write({out: lambda: users})
+    files.write({out: lambda: users})
     spread = users.drop(columns="user_id").select_dtypes("number").agg(["mean", "min", "max"]).reset_index(names="")
     printing.echo_table(f"The stock of surprise of {len(users):,} users, under {users.limits[0]} limits", spread)
 

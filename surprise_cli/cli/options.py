@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-FILE = click.Path(path_type=Path)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
+from surprise_cli.cli import files
+from surprise_cli.cli.files import FILE
+
 THRESHOLD_MISSED = 3
 Decorator = Callable[[Any], Any]
 
@@ -45,12 +46,6 @@ class Component(click.ParamType):
         return parse_yaml(value)
 
 
-def _by_role(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write ROLE=NAME, as in user=customer.")
-    return {role: name for role, _, name in (pair.partition("=") for pair in pairs)}
-
-
 data_dir = click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -82,27 +77,10 @@ setting = together(
         help="euclidean, cosine, jaccard, kullback-leibler, jensen-shannon or aitchison.",
     ),
     click.option("--limits", type=Component(), default="tight", help="tight, greedy (as published) or exact."),
-    click.option(
-        "--column",
-        "columns",
-        multiple=True,
-        metavar="ROLE=NAME",
-        callback=_by_role,
-        help="A column with an unusual name, or its position.",
-    ),
-    click.option("--encoding", default="utf-8", help="Of the text files."),
+    files.column,
+    files.encoding,
     click.option("--seed", type=int, default=23),
     click.option("--memory", default="2GB", help="The budget for matrices and blocks."),
     data_dir,
     scheduler,
 )
-
-
-def protect_inputs(outputs: list[Path | None], inputs: dict[str, Any]) -> None:
-    """Refuse, before any work, an output that would destroy an input or another output."""
-    given = (each for value in inputs.values() for each in (value if isinstance(value, tuple) else [value]))
-    taken = {path.resolve() for path in given if isinstance(path, Path)}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise click.UsageError(f"{path} is already an input or an output of this command. Choose another name.")
-        taken.add(path.resolve())

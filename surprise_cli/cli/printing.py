@@ -1,35 +1,19 @@
 """How results reach the terminal and the user's files."""
 
 import json
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NoReturn
 
 import click
 
 from surprise_cli.cli.options import THRESHOLD_MISSED
 
-Makers = Mapping[Path | None, Callable[[], Any]]
 
-
-def check_figure(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix.lower() not in (".svg", ".pdf", ".png"):
-        raise click.BadParameter("a figure's name must end in .svg, .pdf or .png.")
-    return path
-
-
-def write(tables: Makers, figures: Makers = MappingProxyType({})) -> None:
-    """Each file that was asked for: all of them, or none."""
-    from surprise_cli.data.writing import replacing, write_table
+def figure(path: Path | None, draw: Callable[[], Any]) -> dict[Path | None, Callable[[], bytes]]:
     from surprise_cli.report.canvas import rendered
 
-    with ExitStack() as all_or_none:
-        for path in filter(None, tables):
-            write_table(tables[path](), all_or_none.enter_context(replacing(path)))
-        for path in filter(None, figures):
-            all_or_none.enter_context(replacing(path)).write_bytes(rendered(figures[path], path.suffix[1:].lower()))
+    return {path: lambda: rendered(draw, path.suffix[1:].lower())} if path else {}
 
 
 def echo_table(title: str, frame: Any) -> None:

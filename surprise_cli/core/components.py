@@ -14,8 +14,8 @@ from pydantic import ValidationInfo
 from pydantic_core import core_schema
 
 from surprise_cli.core.errors import ConfigError, suggestion
+from surprise_cli.core.hashing import checksum, digest
 from surprise_cli.core.settings import Settings, folder_of, validate
-from surprise_cli.core.store import checksum, digest
 
 _PLUG_IN = r"^\w[\w.]*:\w+$"
 

@@ -1,1 +1,1 @@
-"""Ids, ratings, items, lists and vectors: each a type with its reader, over one table reader."""
+"""Ids, ratings, items, lists and splits as arrays of positions, and the one preparation of them."""

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from surprise_cli.core.store import digest
+from surprise_cli.core.hashing import digest
 
 _TABLE_BELOW = 1 << 24
 _INTEGER = r"0|-?[1-9]\d*"

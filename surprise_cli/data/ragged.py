@@ -57,6 +57,21 @@ class Ragged:
         return cls.of(np.bincount(owners, minlength=rows), values)
 
     @classmethod
+    def of_distinct(cls, owners: np.ndarray, values: np.ndarray, rows: int, size: int) -> "Ragged":
+        """Each row's distinct values in rising order, from pairs in any order. Values lie below `size`."""
+        bits = size.bit_length()
+        packed = owners.astype(np.uint32 if rows.bit_length() + bits <= 32 else np.uint64)
+        packed <<= bits
+        packed |= values.astype(packed.dtype)
+        packed.sort()
+        is_first = run_starts(packed)
+        if not is_first.all():
+            packed = packed[is_first]
+        starts = np.searchsorted(packed, np.arange(rows + 1, dtype=packed.dtype) << bits)
+        packed &= (1 << bits) - 1
+        return cls(starts, packed.astype(np.int32))
+
+    @classmethod
     def from_padded(cls, table: np.ndarray) -> "Ragged":
         return cls.of((table >= 0).sum(1), table[table >= 0])
 

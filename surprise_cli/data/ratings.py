@@ -4,73 +4,133 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.hashing import digest
+from surprise_cli.core.memo import Lazy
 from surprise_cli.core.seeds import scramble
-from surprise_cli.core.store import digest
-from surprise_cli.data import values
-from surprise_cli.data.columns import Dialect
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.ragged import Ragged, run_starts, stable_order
-from surprise_cli.data.tables import Source, Table, read_table
+
+# A value for each row of a log; or none, if the log has no such column.
+Column = np.ndarray | Lazy[np.ndarray | None] | None
+
+
+@dataclass(frozen=True)
+class FirstAndLast:
+    """A column at each user's first rating of an item, and at their last. One array, unless items were rated again."""
+
+    first: np.ndarray
+    last: np.ndarray
+
+    def __getitem__(self, entries: np.ndarray) -> "FirstAndLast":
+        first = self.first[entries]
+        return FirstAndLast(first, first if self.last is self.first else self.last[entries])
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """One rating for each user and item, in that order. Implicit feedback has the value 1.
+    """One rating for each user and item: row u of `known` holds user u's items, in rising order.
 
-    Where an item was rated again, `times` holds the latest time and `first_times` the earliest.
+    Values and times are parsed on first use, so a job that needs neither is not slowed or stopped by them.
     """
 
     users: Ids
     items: Ids
     known: Ragged
-    values: np.ndarray
-    times: np.ndarray | None = None
-    first_times: np.ndarray | None = None
-    repeats: int = 0
+    _values: Lazy[FirstAndLast | None]
+    _times: Lazy[FirstAndLast | None]
+    repeats: int = 0  # Rows of the log that rated an item again.
 
     @classmethod
     def of(
-        cls,
-        users: Ids,
-        items: Ids,
-        user: np.ndarray,
-        item: np.ndarray,
-        value: np.ndarray | None = None,
-        time: np.ndarray | None = None,
+        cls, users: Ids, items: Ids, user: np.ndarray, item: np.ndarray, value: Column = None, time: Column = None
     ) -> "Ratings":
-        """From rows of positions in any order. Of repeated ratings the latest stands."""
-        pair = user.astype(np.int64) * len(items) + item
-        order = stable_order(pair)
-        first = run_starts(pair[order])
-        earliest = latest = order
-        if not first.all():
-            if time is not None:  # The value settles equal times, so that row order never does.
-                order = np.lexsort((time, pair) if value is None else (value, time, pair))
-            earliest, latest = order[first], order[np.roll(first, -1)]
-        times = None if time is None else time[latest]
-        return cls(
-            users,
-            items,
-            Ragged.from_owners(user[latest], item[latest], len(users)),
-            np.ones(len(latest)) if value is None else value[latest].astype(float, copy=False),
-            times,
-            times if time is None or earliest is latest else time[earliest],
-            len(pair) - len(latest),
-        )
+        """From the rows of a log, in any order. `user` and `item` are positions in `users` and `items`."""
+        known = Ragged.of_distinct(user, item, len(users), len(items))
+        repeats = len(user) - len(known.values)
+        values = value if isinstance(value, Lazy) else Lazy.of(value)
+        times = time if isinstance(time, Lazy) else Lazy.of(time)
+
+        def merged(column: np.ndarray | None, by_time: np.ndarray | None) -> FirstAndLast | None:
+            if column is None:
+                return None
+            pair = user.astype(np.int64) * len(items) + item
+            # The column itself settles equal times, so that the order of the rows never does.
+            order = stable_order(pair) if by_time is None else np.lexsort((column, by_time, pair))
+            ordered = column[order].astype(float, copy=False)
+            if not repeats:
+                return FirstAndLast(ordered, ordered)
+            is_first = run_starts(pair[order])
+            return FirstAndLast(ordered[is_first], ordered[np.roll(is_first, -1)])
+
+        def merged_values() -> FirstAndLast | None:
+            column = values.get()
+            return merged(column, times.get() if repeats and column is not None else None)
+
+        def merged_times() -> FirstAndLast | None:
+            return merged(times.get(), times.get() if repeats else None)
+
+        return cls(users, items, known, Lazy(merged_values), Lazy(merged_times), repeats)
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.known.values)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """Each rating, the latest where there were several; 1 for implicit feedback."""
+        column = self._values.get()
+        return np.ones(len(self)) if column is None else column.last
+
+    @property
+    def times(self) -> np.ndarray | None:
+        """When each item was last rated, in seconds since 1970."""
+        column = self._times.get()
+        return None if column is None else column.last
+
+    @property
+    def first_times(self) -> np.ndarray | None:
+        """When each item became known to its user."""
+        column = self._times.get()
+        return None if column is None else column.first
+
+    @property
+    def timed(self) -> bool:
+        """Whether there are times, and they differ."""
+        return self.first_times is not None and len(self) > 0 and np.ptp(self.first_times) > 0
+
+    def require_times(self, purpose: str, remedy: str = "") -> np.ndarray:
+        """`first_times`, or an error that says what needs them."""
+        if self.first_times is not None and self.timed:
+            return self.first_times
+        fault = "have no timestamps" if self.first_times is None else "all have the same timestamp"
+        raise DataError(
+            f"The ratings {fault}, and {purpose} needs real times. "
+            f"Add a timestamp column, or name it with --column time=NAME.{remedy}"
+        )
+
+    @cached_property
+    def known_key(self) -> str:
+        """Covers who knows what, and nothing else."""
+        return digest(self.users.key, self.items.key, self.known.starts, self.known.values)
 
     @cached_property
     def key(self) -> str:
-        return digest(self.users.key, self.items.key, self.known.starts, self.known.values, self.values)
+        """Covers the values too."""
+        return digest(self.known_key, self.values)
+
+    @cached_property
+    def full_key(self) -> str:
+        """Covers all that there is to read. A column that cannot be parsed is no obstacle."""
+        outcomes = [self._values.outcome(), self._times.outcome()]
+        parsed = [each for each in outcomes if isinstance(each, FirstAndLast)]
+        arrays = [array for column in parsed for array in (column.first, column.last)]
+        return digest(self.known_key, [type(each).__name__ for each in outcomes], *arrays)
 
     @cached_property
     def popularity(self) -> np.ndarray:
+        """How many users know each item."""
         return np.bincount(self.known.values, minlength=len(self.items))
 
     @property
@@ -79,14 +139,29 @@ class Ratings:
         return scramble(self.users.hashes)[self.known.owners] ^ self.items.hashes[self.known.values]
 
     def matrix(self, binary: bool = False) -> sp.csr_array:
-        """Users by items."""
+        """Users by items, holding the ratings; or with `binary`, a 1 for each."""
         return self.known.matrix(len(self.items), None if binary else self.values)
 
     def keep(self, mask: np.ndarray) -> "Ratings":
         """Some of the ratings, with users and items where they were."""
-        times, first_times = (None if t is None else t[mask] for t in (self.times, self.first_times))
-        known, kept = self.known.keep(mask), self.values[mask]
-        return replace(self, known=known, values=kept, times=times, first_times=first_times)
+        values = _masked(self._values, mask)
+        times = _masked(self._times, mask)
+        return replace(self, known=self.known.keep(mask), _values=values, _times=times)
+
+    def before(self, cut: float | np.ndarray) -> "Ratings":
+        """The ratings as they stood before a time, or a time for each. One that changed later is as first given."""
+        times = self._times.get()
+        assert times is not None, "the caller has required times"
+        settled = times.last < cut
+
+        def rewound(column: FirstAndLast | None) -> FirstAndLast | None:
+            if column is None:
+                return None
+            return FirstAndLast(column.first, np.where(settled, column.last, column.first))
+
+        values = self._values
+        past = replace(self, _values=Lazy(lambda: rewound(values.get())), _times=Lazy.of(rewound(times)))
+        return past.keep(times.first < cut)
 
     def over(self, catalogue: Ids) -> "Ratings":
         """The ratings of these items, by their positions there."""
@@ -106,42 +181,21 @@ class Ratings:
 
     def joined(self, more: "Ratings") -> "Ratings":
         """These and more, over the same users and items."""
-        user, item = (np.append(self.known.owners, more.known.owners), np.append(self.known.values, more.known.values))
-        times = None if self.times is None or more.times is None else np.append(self.times, more.times)
-        return Ratings.of(self.users, self.items, user, item, np.append(self.values, more.values), times)
+        user = np.append(self.known.owners, more.known.owners)
+        item = np.append(self.known.values, more.known.values)
 
-    def require_times(self, purpose: str, remedy: str = "") -> np.ndarray:
-        """When each item became known to its user."""
-        if self.first_times is None or np.ptp(self.first_times) == 0:
-            fault = "have no timestamps" if self.first_times is None else "all have the same timestamp"
-            raise DataError(
-                f"The ratings {fault}, and {purpose} needs real times. "
-                f"Add a timestamp column, or name it with --column time=NAME.{remedy}"
-            )
-        return self.first_times
+        def times() -> np.ndarray | None:
+            if self.times is None or more.times is None:
+                return None
+            return np.append(self.times, more.times)
+
+        values = np.append(self.values, more.values)
+        return Ratings.of(self.users, self.items, user, item, values, Lazy(times))
 
 
-def read_ratings(source: Source, dialect: Dialect | None = None) -> Ratings:
-    table = read_table(source, "ratings", dialect or Dialect(), ("user", "item", "rating", "time"))
-    if not table.headed:
-        table = table.named(_usual_order(table))
-    user, item = table.require("user"), table.require("item")
-    rating, time = table.find("rating"), table.find("time")
-    if rating is None or time is None:
-        table.mention_unused(user, item, rating, time)
-    (users, user_rows), (items, item_rows) = table.ids(user), table.ids(item)
-    value, when = table.complete(rating, values.numbers), table.complete(time, values.times)
-    del table
-    return Ratings.of(users, items, user_rows, item_rows, value, when)
+def _masked(column: Lazy[FirstAndLast | None], mask: np.ndarray) -> Lazy[FirstAndLast | None]:
+    def build() -> FirstAndLast | None:
+        whole = column.get()
+        return None if whole is None else whole[mask]
 
-
-def _usual_order(table: Table) -> list[str]:
-    """User, item, rating, time; but Amazon's 2018 files put the item first, and a rating is optional."""
-    head = table.data.slice(0, 1000)
-
-    def looks_like(column: int, pattern: str) -> bool:
-        return column < head.num_columns and pc.all(pc.match_substring_regex(head[column], pattern)).as_py()
-
-    amazon_2018 = looks_like(0, r"^(\d{9}[\dX]|B[0-9A-Z]{9})$") and looks_like(1, r"^A[0-9A-Z]{8,}$")
-    unrated = head.num_columns == 3 and looks_like(2, r"^\s*(\d{9,}|\d{4}-\d\d-)")
-    return (["item", "user"] if amazon_2018 else ["user", "item"]) + ["rating", "time"][unrated:]
+    return Lazy(build)

@@ -14,9 +14,9 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.data.files import unpacked_limit
-from surprise_cli.data.writing import replacing
 from surprise_cli.datasets.known import Download
+from surprise_cli.io.files import unpacked_limit
+from surprise_cli.io.writing import replacing
 
 MAX_MEMBERS = 100_000
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from surprise_cli.core.errors import SurpriseError, import_extra
-from surprise_cli.core.parallel import thread_count
-from surprise_cli.space.atlas import Atlas
+from surprise_cli.core.threads import thread_count
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.studies.lab import Executor
 
 R = TypeVar("R")
@@ -22,21 +22,21 @@ class Cluster(Executor):
 
     def __init__(self, client: Any) -> None:
         self.client = client
-        self._sent: dict[Atlas, Any] = {}
+        self._sent: dict[SpaceCache, Any] = {}
         self._lock = threading.Lock()
 
-    def width(self, atlas: Atlas) -> int:
+    def width(self, spaces: SpaceCache) -> int:
         return 2 * max(len(self.client.nthreads()), 1)
 
-    def map(self, function: Callable[..., R], atlas: Atlas, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
+    def map(self, function: Callable[..., R], spaces: SpaceCache, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
         with self._lock:
-            if atlas not in self._sent:
+            if spaces not in self._sent:
                 # As a task, not scattered data: the scheduler can make it again if its worker dies.
-                self._sent[atlas] = self.client.submit(
-                    pickle.loads, pickle.dumps(atlas), key=f"atlas-{uuid.uuid4().hex}"
+                self._sent[spaces] = self.client.submit(
+                    pickle.loads, pickle.dumps(spaces), key=f"spaces-{uuid.uuid4().hex}"
                 )
         # Pickled here, so that Dask does not look inside the arguments for tasks of its own.
-        futures = [self.client.submit(_call, function, self._sent[atlas], _dumps(task), pure=False) for task in tasks]
+        futures = [self.client.submit(_call, function, self._sent[spaces], _dumps(task), pure=False) for task in tasks]
         return self.client.gather(futures)
 
 
@@ -44,8 +44,8 @@ def _dumps(task: tuple[Any, ...]) -> bytes:
     return import_extra("cloudpickle", "dask").dumps(task)
 
 
-def _call(function: Callable[..., R], atlas: Atlas, task: bytes) -> R:
-    return function(atlas, *pickle.loads(task))
+def _call(function: Callable[..., R], spaces: SpaceCache, task: bytes) -> R:
+    return function(spaces, *pickle.loads(task))
 
 
 @contextmanager

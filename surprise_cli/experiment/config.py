@@ -7,12 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, field_val
 from surprise_cli.core.components import Family
 from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.settings import InputPath
-from surprise_cli.curiosity.model import COUNTS
-from surprise_cli.data.columns import Dialect
+from surprise_cli.data.splits import SPLITS
 from surprise_cli.datasets.known import KNOWN
+from surprise_cli.io.columns import Dialect
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.limits import LIMITS
-from surprise_cli.space.atlas import DEFAULT_MEMORY
+from surprise_cli.rerankers.curiosity.model import COUNTS
+from surprise_cli.space.cache import DEFAULT_MEMORY
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import MODELS, Need
 from surprise_cli.studies.algorithms import ALGORITHMS
@@ -22,7 +23,6 @@ from surprise_cli.studies.curiosity import CuriosityStudy
 from surprise_cli.studies.design import Design
 from surprise_cli.studies.one_plus_random import OnePlusRandomStudy
 from surprise_cli.studies.over_time import FeedbackStudy, ReplayStudy
-from surprise_cli.studies.splits import SPLITS
 from surprise_cli.studies.surprise import SurpriseStudy
 
 STUDIES: Family[Study] = Family(

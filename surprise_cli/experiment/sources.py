@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surprise_cli.core.errors import ConfigError, DataError
-from surprise_cli.data.columns import Dialect
-from surprise_cli.data.files import form_of
-from surprise_cli.data.vectors import ids_beside
-from surprise_cli.data.writing import write_table
 from surprise_cli.datasets.download import copy_from, download
 from surprise_cli.datasets.known import DEMO, KNOWN
 from surprise_cli.datasets.synthetic import generate
 from surprise_cli.experiment.config import Config
+from surprise_cli.io.columns import Dialect
+from surprise_cli.io.files import form_of
+from surprise_cli.io.vectors import ids_beside
+from surprise_cli.io.writing import write_table
 
 log = logging.getLogger(__name__)
 _ROLES = ("ratings", "items", "descriptions", "vectors", "vector_ids")

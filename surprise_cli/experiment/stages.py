@@ -11,22 +11,22 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from surprise_cli.core.cache import Cache, code_version
 from surprise_cli.core.components import as_config, content_key
-from surprise_cli.core.parallel import in_background, parallel_map
-from surprise_cli.core.store import checksum, digest
-from surprise_cli.data.dataset import Dataset
-from surprise_cli.data.writing import write_table
+from surprise_cli.core.hashing import checksum, digest
+from surprise_cli.core.threads import in_background, parallel_map
+from surprise_cli.data.preparation import prepare
 from surprise_cli.datasets.known import KNOWN
-from surprise_cli.experiment.cache import Cache, code_version
 from surprise_cli.experiment.cluster import executor_for
 from surprise_cli.experiment.config import Config
-from surprise_cli.experiment.results import Results
+from surprise_cli.experiment.folder import Results
 from surprise_cli.experiment.sources import Sources, fetch
+from surprise_cli.io.reader import Reader
+from surprise_cli.io.writing import write_table
 from surprise_cli.report.page import write_report
-from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.cache import SpaceCache, SpaceSpec
 from surprise_cli.studies.base import Tables
 from surprise_cli.studies.lab import Executor, Lab
-from surprise_cli.studies.preparation import prepare
 
 log = logging.getLogger(__name__)
 STAGES = ("fetch", "preprocess", "distances", "recommend", "evaluate", "report")
@@ -98,7 +98,7 @@ class Run:
 
     def _preprocess(self, sources: Sources, executor: Executor, draft: Path) -> Lab:
         config = self.config
-        read = Dataset.read(*sources)
+        read = Reader(config.dataset).dataset(**sources.paths, dialects=sources.dialects)
         config.dataset.require_named_columns()
         prepared = prepare(read, config.needs(), config.study.split(config), config.seed, config.dataset.min_ratings)
         ratings, held = prepared.dataset.ratings, prepared.held_out
@@ -123,26 +123,24 @@ class Run:
         )
         write_table(prepared.rejected, draft / "rejected.csv")
 
-        atlas = Atlas(prepared.dataset, self.cache, config.memory)
-        models = list(dict.fromkeys(geometry.model for geometry in config.geometries()))
+        spaces = SpaceCache(prepared.dataset, self.cache, config.memory)
+        models = list(dict.fromkeys(spec.model for spec in config.specs()))
         later = [model for model in models if model.slow and self._reaches("distances")]
         for model in later:
-            in_background(partial(atlas.vectors, model))
-        parallel_map(atlas.vectors, [model for model in models if model not in later])
-        return Lab(atlas, config.limits, config.seed, held, executor, self.cache)
+            in_background(partial(spaces.vectors, model))
+        parallel_map(spaces.vectors, [model for model in models if model not in later])
+        return Lab(spaces, config.limits, config.seed, held, executor, self.cache)
 
     def _distances(self, lab: Lab) -> None:
-        if not lab.atlas.holds_matrices:
+        if not lab.spaces.holds_matrices:
             log.info(
                 "distances: a matrix of %s items is beyond the memory budget, so blocks come from the vectors",
-                f"{lab.atlas.size:,}",
+                f"{lab.spaces.size:,}",
             )
             return
         # Later stages build a slow model's spaces when they come to them, and work on the rest meanwhile.
-        ready = [
-            geometry for geometry in self.config.geometries() if self.last == "distances" or not geometry.model.slow
-        ]
-        lab.each(lambda geometry: lab.executor.map(_build_space, lab.atlas, [(geometry,)]), ready, "distances")
+        ready = [spec for spec in self.config.specs() if self.last == "distances" or not spec.model.slow]
+        lab.each(lambda spec: lab.executor.map(_build_space, lab.spaces, [(spec,)]), ready, "distances")
 
     def _finish(self, draft: Path, earlier: dict[str, Any]) -> Path:
         self.manifest["versions"] = _versions()
@@ -165,8 +163,8 @@ class Run:
             log.info("%s: %s (%.1f s)", stage, self.cache.news() or "done", seconds)
 
 
-def _build_space(atlas: Atlas, geometry: Geometry) -> None:
-    atlas.space(geometry)
+def _build_space(spaces: SpaceCache, spec: SpaceSpec) -> None:
+    spaces.space(spec)
 
 
 def _write(tables: Tables, draft: Path) -> None:

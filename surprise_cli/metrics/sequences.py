@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.parallel import parallel_map
+from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.space.spaces import Space
 
@@ -15,7 +15,7 @@ CLOSED = np.float32(-1)  # In a row of surprises: an item that is known, or not 
 def catalogue_surprise(space: Space, known: Ragged) -> np.ndarray:
     """S(i) = min dist(i, j) over the known j, for each user and item; known items are CLOSED."""
     surprise = np.full((len(known), space.size), np.inf, np.float32)
-    space.absorb(surprise, known)
+    space.lower_surprise(surprise, known)
     surprise[known.owners, known.values] = CLOSED
     return surprise
 
@@ -58,7 +58,7 @@ def _walk(
             spread[n] /= starts[u + 1] - starts[u] - 1
 
 
-class Contact(NamedTuple):
+class NearestKnown(NamedTuple):
     """For each listed item, against its user's known items."""
 
     least: np.ndarray
@@ -66,10 +66,10 @@ class Contact(NamedTuple):
     mean: np.ndarray
 
 
-def contact(space: Space, known: Ragged, listed: Ragged) -> Contact:
+def nearest_known(space: Space, known: Ragged, listed: Ragged) -> NearestKnown:
     """Row u of `known` is the history behind row u of `listed`."""
     count = len(listed.values)
-    out = Contact(np.full(count, np.inf, np.float32), np.full(count, -1, np.int32), np.zeros(count))
+    out = NearestKnown(np.full(count, np.inf, np.float32), np.full(count, -1, np.int32), np.zeros(count))
 
     def fill(batch: slice) -> None:
         mine, part = known.take(batch), listed.take(batch)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surprise_cli.core.parallel import blocks, parallel_map, thread_count
 from surprise_cli.core.store import Arrays
+from surprise_cli.core.threads import blocks, parallel_map, thread_count
 from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.limits import Limits, Range
 from surprise_cli.metrics.sequences import CLOSED, catalogue_surprise, steps
-from surprise_cli.space.atlas import DEFAULT_MEMORY
+from surprise_cli.space.cache import DEFAULT_MEMORY
 from surprise_cli.space.spaces import Space
 
 _ROUNDING = 1e-6  # Of the maximum: differences below this are float32 noise.

@@ -8,13 +8,13 @@ import numpy as np
 
 from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.parallel import blocks, parallel_map
 from surprise_cli.core.seeds import draws
+from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.recommenders.selection import best_items
-from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.cache import SpaceCache, SpaceSpec
 from surprise_cli.space.spaces import Space
 
 # From positions of users to a score for each of them and each item. Higher is better.
@@ -25,18 +25,18 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 class Training:
     """All that a recommender may learn from. Held-out ratings are not in it."""
 
-    atlas: Atlas
-    geometry: Geometry | None
+    spaces: SpaceCache
+    spec: SpaceSpec | None
     seed: int
 
     @property
     def ratings(self) -> Ratings:
-        return self.atlas.dataset.ratings
+        return self.spaces.dataset.ratings
 
     @cached_property
     def space(self) -> Space:
-        assert self.geometry, "a recommender that reads a space says so in `resolved`"
-        return self.atlas.space(self.geometry)
+        assert self.spec, "a recommender that reads a space says so in `resolved`"
+        return self.spaces.space(self.spec)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Request:
 class Recommender(Component):
     """For your own, set `name` and write `fit`."""
 
-    def resolved(self, measured: Geometry) -> tuple["Recommender", Geometry | None]:
+    def resolved(self, measured: SpaceSpec) -> tuple["Recommender", SpaceSpec | None]:
         """The algorithm at work and the space that it reads, when surprise is `measured` in this one.
 
         Configs that resolve alike share their lists.
@@ -72,8 +72,8 @@ class Recommender(Component):
 
     def scores(self, training: Training, request: Request) -> Iterator[tuple[Request, np.ndarray]]:
         """Fit once, then score as many users at a time as the memory budget allows."""
-        scorer, size = self.fit(training), training.atlas.size
-        for rows in blocks(len(request.users), users_at_once(training.atlas)):
+        scorer, size = self.fit(training), training.spaces.size
+        for rows in blocks(len(request.users), users_at_once(training.spaces)):
             part = request.take(rows)
             scores = np.asarray(scorer(part.users), np.float32)
             if scores.shape != (len(part.users), size):
@@ -81,8 +81,8 @@ class Recommender(Component):
             yield part, scores
 
 
-def users_at_once(atlas: Atlas) -> int:
-    return max(atlas.memory // 16 // (4 * atlas.size), 1)
+def users_at_once(spaces: SpaceCache) -> int:
+    return max(spaces.memory // 16 // (4 * spaces.size), 1)
 
 
 def top(training: Training, request: Request, scores: np.ndarray) -> Lists:

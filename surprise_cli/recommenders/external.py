@@ -7,10 +7,10 @@ from pydantic import Field
 
 from surprise_cli.core.errors import ConfigError, DataError
 from surprise_cli.core.settings import InputPath
-from surprise_cli.data.columns import Dialect
-from surprise_cli.data.list_forms import read_lists
 from surprise_cli.data.lists import Lists, one_system
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.io.columns import Dialect
+from surprise_cli.io.lists import read_lists
 from surprise_cli.recommenders.base import Recommender, Request, Scorer, Training
 
 

@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.lanes import WIDTH, aligned, every, if_less, load, store
-from surprise_cli.core.parallel import blocks, parallel_map
+from surprise_cli.core.simd import WIDTH, aligned, every, if_less, load, store
+from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.recommenders.base import Recommender, Scorer, Training
-from surprise_cli.space.atlas import Geometry
+from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.space.distances import Cosine
 from surprise_cli.space.models import Svd
 
@@ -26,15 +26,15 @@ class Knn(Recommender):
     neighbours: int = Field(50, ge=1, le=30_000)
     shrinkage: float = Field(100, ge=0)
 
-    def resolved(self, measured: Geometry) -> tuple[Recommender, Geometry | None]:
+    def resolved(self, measured: SpaceSpec) -> tuple[Recommender, SpaceSpec | None]:
         return Knn(neighbours=self.neighbours, shrinkage=self.shrinkage), self._reads(measured)
 
-    def _reads(self, measured: Geometry) -> Geometry:
+    def _reads(self, measured: SpaceSpec) -> SpaceSpec:
         return measured
 
     def fit(self, training: Training) -> Scorer:
-        ratings, space, together = training.ratings, training.space, training.atlas.co_ratings()
-        bounded = bool(training.geometry and training.geometry.distance.bounded)
+        ratings, space, together = training.ratings, training.space, training.spaces.co_ratings()
+        bounded = bool(training.spec and training.spec.distance.bounded)
         means = np.bincount(ratings.known.values, ratings.values, space.size) / np.maximum(ratings.popularity, 1)
 
         def score(users: np.ndarray) -> np.ndarray:
@@ -68,8 +68,8 @@ class KnnSvd(Knn):
     name = "knn-svd"
     code = "N1"
 
-    def _reads(self, measured: Geometry) -> Geometry:
-        return Geometry(Svd(), measured.distance)
+    def _reads(self, measured: SpaceSpec) -> SpaceSpec:
+        return SpaceSpec(Svd(), measured.distance)
 
 
 class KnnCosine(Knn):
@@ -78,8 +78,8 @@ class KnnCosine(Knn):
     name = "knn-cosine"
     code = "N2"
 
-    def _reads(self, measured: Geometry) -> Geometry:
-        return Geometry(measured.model, Cosine())
+    def _reads(self, measured: SpaceSpec) -> SpaceSpec:
+        return SpaceSpec(measured.model, Cosine())
 
 
 @kernel

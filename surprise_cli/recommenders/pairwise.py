@@ -6,10 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.hashing import digest
 from surprise_cli.core.kernels import regrouping_kernel
-from surprise_cli.core.parallel import progress
 from surprise_cli.core.seeds import below, generator, scramble
-from surprise_cli.core.store import Arrays, digest
+from surprise_cli.core.store import Arrays
+from surprise_cli.core.threads import progress
 from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
 
 
@@ -26,14 +27,14 @@ class _Pairwise(Recommender):
 
     def fit(self, training: Training) -> Scorer:
         key = digest(self.key, training.ratings.key, training.seed)
-        model = training.atlas.store.arrays("factors", self.label, key, lambda: self._train(training))
+        model = training.spaces.store.arrays("factors", self.label, key, lambda: self._train(training))
         return lambda users: products(model["users"][users], model["items"])
 
     def _train(self, training: Training) -> Arrays:
         known, rng = training.ratings.known, generator(training.seed, self.name)
         users, items = (
             rng.standard_normal((count, self.factors), np.float32) * np.float32(0.1 / np.sqrt(self.factors))
-            for count in (len(known), training.atlas.size)
+            for count in (len(known), training.spaces.size)
         )
         users[:, 0] = 1  # Held there, which makes each item's first factor its bias.
         pairs = rng.permutation(known.owners.astype(np.int64) << 32 | known.values)

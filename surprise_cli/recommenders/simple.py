@@ -22,7 +22,7 @@ class PureSvd(Recommender):
     rank: int = Field(100, ge=1, le=4096)
 
     def fit(self, training: Training) -> Scorer:
-        factors, ratings = np.asarray(training.atlas.vectors(Svd(rank=self.rank))), training.ratings
+        factors, ratings = np.asarray(training.spaces.vectors(Svd(rank=self.rank))), training.ratings
         matrix = ratings.matrix()
         if factors.shape[1] < self.rank or self.rank >= min(matrix.shape):
             # The product would return the ratings plus rounding noise, and the noise would order the lists.

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from surprise_cli.core.errors import import_extra
-from surprise_cli.core.parallel import blocks, progress
+from surprise_cli.core.hashing import digest
 from surprise_cli.core.seeds import generator
-from surprise_cli.core.store import Arrays, digest
+from surprise_cli.core.store import Arrays
+from surprise_cli.core.threads import blocks, progress
 from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
 
 _torch_lock = threading.Lock()
@@ -46,7 +47,7 @@ class MultVae(Recommender):
         known = training.ratings.matrix(binary=True).astype(np.float32)
         known.data /= np.repeat(np.sqrt(np.diff(known.indptr)), np.diff(known.indptr))
         key = digest(self.key, training.ratings.key, training.seed)
-        model = training.atlas.store.arrays("factors", self.label, key, lambda: self._train(known, training.seed))
+        model = training.spaces.store.arrays("factors", self.label, key, lambda: self._train(known, training.seed))
         means = model["encoder"][:, : self.latent], model["encoder_bias"][: self.latent]
         return lambda users: products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
 

@@ -27,7 +27,7 @@ def report(tables: Folder) -> Report:
                 f"{worst.length} from a pool of up to {worst.pool:,})."
             )
         else:
-            findings.append(f"The greedy {fault.split()[0]} is right in every case.")
+            findings.append(f"The greedy {fault.split()[0]} is right in every context.")
     exhibits: list[Table | Figure] = []
     if rows.pool.nunique() > 1:
         longest = rows[rows.length == rows.length.max()]

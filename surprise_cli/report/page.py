@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from surprise_cli.data.writing import write_table
+from surprise_cli.io.writing import write_table
 from surprise_cli.report import approximation, curiosity, drift, one_plus_random, surprise
 from surprise_cli.report.canvas import rendered
 from surprise_cli.report.formats import as_latex, as_markdown, cells, numeric_columns

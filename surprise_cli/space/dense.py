@@ -3,8 +3,8 @@
 import numpy as np
 
 from surprise_cli.core.kernels import regrouping_kernel
-from surprise_cli.space.engine import Engine, Finish, finished
 from surprise_cli.space.logarithms import log
+from surprise_cli.space.pairwise import Finish, PairwiseKernel, finished
 
 TILE_ROWS, TILE_COLUMNS = 256, 2048
 # Larger catalogues multiply in single precision, and redo close pairs in double.
@@ -12,7 +12,7 @@ SINGLE_PRECISION_FROM = 1024
 _CLOSE = 1 / 64
 
 
-def squared_gaps(vectors: np.ndarray, scale: np.ndarray, finish: Finish) -> Engine:
+def squared_gaps(vectors: np.ndarray, scale: np.ndarray, finish: Finish) -> PairwiseKernel:
     """|x - y|^2 between the rows of `vectors`, each times its `scale`, as |x|^2 + |y|^2 - 2 x.y."""
     lengths = np.einsum("ij,ij->i", vectors, vectors, dtype=float) * scale**2
     single = len(vectors) >= SINGLE_PRECISION_FROM and 1e-20 < lengths.max() < 1e30
@@ -26,26 +26,26 @@ def squared_gaps(vectors: np.ndarray, scale: np.ndarray, finish: Finish) -> Engi
         return (2 * scaled[known]) @ scaled[columns].T
 
     block = finished(sums, lengths, lengths, finish, _CLOSE if single else 1e-8, refine)
-    return Engine(block, TILE_ROWS, TILE_COLUMNS)
+    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS)
 
 
-def products(subject: np.ndarray, reference: np.ndarray, a: np.ndarray, b: np.ndarray) -> Engine:
+def products(subject: np.ndarray, reference: np.ndarray, a: np.ndarray, b: np.ndarray) -> PairwiseKernel:
     """a[i] + b[j] - subject[i] . reference[j]"""
     block = finished(lambda known, columns: reference[known] @ subject[columns].T, a, b, Finish.PLAIN)
-    return Engine(block, TILE_ROWS, TILE_COLUMNS)
+    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS)
 
 
-def jaccard(vectors: np.ndarray) -> Engine:
+def jaccard(vectors: np.ndarray) -> PairwiseKernel:
     vectors = vectors.astype(float, copy=False)
     totals = vectors.sum(axis=1)
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
         return _twice_minima(vectors[known], np.ascontiguousarray(vectors[columns].T))
 
-    return Engine(finished(sums, totals, totals, Finish.JACCARD), TILE_ROWS, 256)
+    return PairwiseKernel(finished(sums, totals, totals, Finish.JACCARD), TILE_ROWS, 256)
 
 
-def jensen_shannon(p: np.ndarray) -> Engine:
+def jensen_shannon(p: np.ndarray) -> PairwiseKernel:
     single = len(p) >= SINGLE_PRECISION_FROM and p.min() > 1e-30
     # The divergence is unchanged if every logarithm is of D p, and its terms are then far smaller.
     width = p.shape[1]
@@ -60,7 +60,7 @@ def jensen_shannon(p: np.ndarray) -> Engine:
         _redo_jensen_shannon(out, lost, known, start, p)
 
     block = finished(sums, entropy, entropy, Finish.PLAIN, _CLOSE if single else 1e-8, refine)
-    return Engine(block, TILE_ROWS, 256)
+    return PairwiseKernel(block, TILE_ROWS, 256)
 
 
 @regrouping_kernel

@@ -10,7 +10,7 @@ from surprise_cli.core.components import Component, Family
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.vectors import Matrix
 from surprise_cli.space import dense, sparse
-from surprise_cli.space.engine import Engine, Finish, finished
+from surprise_cli.space.pairwise import Finish, PairwiseKernel, finished
 from surprise_cli.space.smoothing import Smoothed
 
 
@@ -27,8 +27,8 @@ class Distance(Component):
         """result[i, j] = dist(items[i], known[j]), for two dense arrays of vectors."""
         raise NotImplementedError
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
-        """With `reverse`, an engine for dist(j, i)."""
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
+        """With `reverse`, an pairwise for dist(j, i)."""
 
         def block(known: np.ndarray, columns: slice) -> np.ndarray:
             a, b = (x if isinstance(x, np.ndarray) else x.toarray() for x in (vectors[columns], vectors[known]))
@@ -39,7 +39,7 @@ class Distance(Component):
             apart = (found > 0) & (known[:, None] != np.arange(columns.start, columns.stop))
             return np.ascontiguousarray(np.where(apart, found, 0), np.float32)
 
-        return Engine(block, 512, 1024)
+        return PairwiseKernel(block, 512, 1024)
 
 
 def distance_from(function: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Distance:
@@ -58,14 +58,14 @@ def _lengths(vectors: Matrix) -> np.ndarray:
     return np.sqrt(vectors.power(2).sum(axis=1))
 
 
-def _squared_gaps(vectors: Matrix, scale: np.ndarray, finish: Finish) -> Engine:
+def _squared_gaps(vectors: Matrix, scale: np.ndarray, finish: Finish) -> PairwiseKernel:
     if isinstance(vectors, np.ndarray):
         return dense.squared_gaps(vectors, scale, finish)
     scaled = sp.csr_array(
         (vectors.data * np.repeat(scale, np.diff(vectors.indptr)), vectors.indices, vectors.indptr), vectors.shape
     )
     squares = scaled.power(2).sum(axis=1)
-    return sparse.engine(finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale))
+    return sparse.pairwise(finished(sparse.overlap_sums(scaled, 2 * scaled), squares, squares, finish), len(scale))
 
 
 class Euclidean(Distance):
@@ -75,7 +75,7 @@ class Euclidean(Distance):
     code = "0"
     symmetric = geometric = True
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
         return _squared_gaps(vectors, np.ones(vectors.shape[0]), Finish.ROOT)
 
 
@@ -86,7 +86,7 @@ class Cosine(Distance):
     code = "1"
     symmetric = bounded = geometric = needs_direction = True
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
         # Between vectors of length 1/2, this is the squared Euclidean distance.
         return _squared_gaps(vectors, 0.5 / _lengths(vectors), Finish.PLAIN)
 
@@ -98,12 +98,12 @@ class Jaccard(Distance):
     code = "2"
     symmetric = bounded = needs_counts = needs_direction = True
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
         if isinstance(vectors, np.ndarray):
             return dense.jaccard(vectors)
         totals, doubled = vectors.sum(axis=1), 2 * vectors
         sums = sparse.overlap_sums(doubled, doubled, minima=True)
-        return sparse.engine(finished(sums, totals, totals, Finish.JACCARD), len(totals))
+        return sparse.pairwise(finished(sums, totals, totals, Finish.JACCARD), len(totals))
 
 
 class KullbackLeibler(Distance):
@@ -113,7 +113,7 @@ class KullbackLeibler(Distance):
     code = "3"
     needs_counts = needs_direction = True
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
         p, order = Smoothed.of(vectors), slice(None, None, -1 if reverse else 1)
         # ln q = ln(fill) + the log ratio, and p = fill + its excess, which leaves a sparse product.
         own = (p.negative_entropy() + 1, -np.log(p.fill) - 1)[order]
@@ -123,7 +123,7 @@ class KullbackLeibler(Distance):
         start = (p.fill, ratios.sum(axis=1))[order]
         subject, reference = (excess, ratios)[order]
         sums = sparse.overlap_sums(subject, reference, start=(start[0], start[1]))
-        return sparse.engine(finished(sums, own[0], own[1], Finish.PLAIN), len(p.fill))
+        return sparse.pairwise(finished(sums, own[0], own[1], Finish.PLAIN), len(p.fill))
 
 
 class JensenShannon(Distance):
@@ -133,7 +133,7 @@ class JensenShannon(Distance):
     code = "4"
     symmetric = needs_counts = needs_direction = True
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
         p = Smoothed.of(vectors)
         return dense.jensen_shannon(p.dense()) if isinstance(vectors, np.ndarray) else sparse.jensen_shannon(p)
 
@@ -145,14 +145,14 @@ class Aitchison(Distance):
     code = "5"
     symmetric = needs_counts = needs_direction = True
 
-    def engine(self, vectors: Matrix, reverse: bool = False) -> Engine:
+    def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
         ratios = Smoothed.of(vectors).log_ratios()
         totals, width = ratios.sum(axis=1), ratios.shape[1]
         if isinstance(vectors, np.ndarray):
-            return Euclidean().engine(ratios.toarray() - totals[:, None] / width)
+            return Euclidean().pairwise(ratios.toarray() - totals[:, None] / width)
         squares = ratios.power(2).sum(axis=1) - totals**2 / width
         sums = sparse.overlap_sums(ratios, 2 * ratios, start=(totals, -2 * totals / width))
-        return sparse.engine(finished(sums, squares, squares, Finish.ROOT), len(totals))
+        return sparse.pairwise(finished(sums, squares, squares, Finish.ROOT), len(totals))
 
 
 DISTANCES: Family[Distance] = Family(

@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,13 +10,11 @@ from pydantic import Field
 
 from surprise_cli.core.components import Component, Family
 from surprise_cli.core.errors import DataError, import_extra
-from surprise_cli.core.parallel import serial_blas
-from surprise_cli.core.store import digest
-from surprise_cli.data.dataset import Dataset
+from surprise_cli.core.hashing import digest
+from surprise_cli.core.threads import serial_blas
+from surprise_cli.data import text
+from surprise_cli.data.dataset import Dataset, Need
 from surprise_cli.data.vectors import Matrix
-from surprise_cli.space import text
-
-Need = Literal["ratings", "descriptions", "english", "topics", "vectors"]
 
 
 class Model(Component):
@@ -35,7 +33,7 @@ class Model(Component):
         """One row for each item of the catalogue."""
         raise NotImplementedError
 
-    def for_geometry(self, vectors: Matrix) -> Matrix:
+    def weighted(self, vectors: Matrix) -> Matrix:
         """The vectors as the Euclidean and cosine distances take them."""
         return vectors
 
@@ -58,7 +56,7 @@ class Terms(TextModel):
     def vectors(self, dataset: Dataset) -> Matrix:
         return text.term_counts(self.texts(dataset))
 
-    def for_geometry(self, vectors: Matrix) -> Matrix:
+    def weighted(self, vectors: Matrix) -> Matrix:
         weighted = sp.csr_array(vectors, copy=True)
         weighted.data *= np.log(weighted.shape[0] / np.bincount(weighted.indices))[weighted.indices]
         return weighted

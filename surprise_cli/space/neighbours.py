@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.parallel import blocks, parallel_map
 from surprise_cli.core.store import Arrays
+from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.space.spaces import Space
 
 # Long lists see past dense clusters, and so prove more; large catalogues can afford only short ones.

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.parallel import blocks, parallel_map
-from surprise_cli.core.store import Arrays, Memo, Store
+from surprise_cli.core.memo import Memo
+from surprise_cli.core.store import Arrays, Store
+from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.space.engine import Engine
+from surprise_cli.space.pairwise import PairwiseKernel
 
 # Arguments: some items (None for all), and whether to reverse the distance.
-EngineFactory = Callable[[np.ndarray | None, bool], Engine]
+PairwiseFactory = Callable[[np.ndarray | None, bool], PairwiseKernel]
 
 
 class Pairs(NamedTuple):
@@ -28,7 +29,7 @@ class Space:
 
     def __init__(self, size: int, symmetric: bool, label: str = "", key: str = "", store: Store | None = None) -> None:
         self.size, self.symmetric, self.label, self.key = size, symmetric, label, key
-        self._store, self._derived = store or Store(), Memo(4)
+        self._store, self._derived = store or Store(), Memo()
 
     def derived(self, kind: str, build: Callable[[], Arrays]) -> Arrays:
         """Arrays that depend on this space alone, built once."""
@@ -38,7 +39,7 @@ class Space:
         """Parts of the table [a, i] = dist(i, known[a]), or of dist(known[a], i), with their places."""
         raise NotImplementedError
 
-    def absorb(self, surprise: np.ndarray, learnt: Ragged) -> None:
+    def lower_surprise(self, surprise: np.ndarray, learnt: Ragged) -> None:
         """Lower surprise[u, i] to dist(i, j) for each item j in learnt[u]. Negative entries stay."""
         raise NotImplementedError
 
@@ -73,8 +74,8 @@ class MatrixSpace(Space):
             tile = self.matrix[:, known[rows]].T if turned else self.matrix[known[rows]]
             yield rows, slice(0, self.size), np.ascontiguousarray(tile)
 
-    def absorb(self, surprise: np.ndarray, learnt: Ragged) -> None:
-        _absorb(surprise.view(np.int32), self.matrix.view(np.int32), learnt.starts, learnt.values, 0)
+    def lower_surprise(self, surprise: np.ndarray, learnt: Ragged) -> None:
+        _lower(surprise.view(np.int32), self.matrix.view(np.int32), learnt.starts, learnt.values, 0)
 
     def pairs(self, items: np.ndarray, known: np.ndarray) -> Pairs:
         return Pairs(self.matrix, items, known)
@@ -88,7 +89,7 @@ class StreamedSpace(Space):
 
     def __init__(
         self,
-        factory: EngineFactory,
+        factory: PairwiseFactory,
         size: int,
         symmetric: bool,
         label: str = "",
@@ -96,25 +97,25 @@ class StreamedSpace(Space):
         store: Store | None = None,
     ) -> None:
         super().__init__(size, symmetric, label, key, store)
-        self._factory, self._engines = factory, Memo(2)
+        self._factory, self._kernels = factory, Memo()
 
-    def _engine(self, reverse: bool = False) -> Engine:
+    def _pairwise(self, reverse: bool = False) -> PairwiseKernel:
         reverse = reverse and not self.symmetric
-        return self._engines.get(reverse, lambda: self._factory(None, reverse))
+        return self._kernels.get(reverse, lambda: self._factory(None, reverse))
 
     def tiles(self, known: np.ndarray, reverse: bool = False) -> Iterator[tuple[slice, slice, np.ndarray]]:
-        engine = self._engine(reverse)
-        for rows in _even_blocks(len(known), engine.rows):
-            for columns in blocks(self.size, engine.columns):
-                yield rows, columns, engine.block(known[rows], columns)
+        pairwise = self._pairwise(reverse)
+        for rows in _even_blocks(len(known), pairwise.rows):
+            for columns in blocks(self.size, pairwise.columns):
+                yield rows, columns, pairwise.block(known[rows], columns)
 
-    def absorb(self, surprise: np.ndarray, learnt: Ragged) -> None:
+    def lower_surprise(self, surprise: np.ndarray, learnt: Ragged) -> None:
         known, places = np.unique(learnt.values, return_inverse=True)
         for rows, columns, tile in self.tiles(known):
             if columns.start == 0:
                 local = Ragged(learnt.starts, (places - rows.start).astype(np.int32))
                 local = local.keep((places >= rows.start) & (places < rows.stop))
-            _absorb(surprise.view(np.int32), tile.view(np.int32), local.starts, local.values, columns.start)
+            _lower(surprise.view(np.int32), tile.view(np.int32), local.starts, local.values, columns.start)
 
     def pairs(self, items: np.ndarray, known: np.ndarray) -> Pairs:
         involved, places = np.unique(np.concatenate([items, known]), return_inverse=True)
@@ -135,7 +136,7 @@ class StreamedSpace(Space):
             for rows, columns, tile in self.tiles(np.arange(part.start, part.stop)):
                 out[part][rows, columns] = tile
 
-        parallel_map(fill, blocks(self.size, self._engine().rows), self.label)
+        parallel_map(fill, blocks(self.size, self._pairwise().rows), self.label)
         return out
 
 
@@ -147,7 +148,7 @@ _STRIPE = 1024  # Columns at a time: many users then share rows that are still i
 
 
 @kernel
-def _absorb(surprise: np.ndarray, table: np.ndarray, starts: np.ndarray, rows: np.ndarray, offset: int) -> None:
+def _lower(surprise: np.ndarray, table: np.ndarray, starts: np.ndarray, rows: np.ndarray, offset: int) -> None:
     """On the floats' bits as integers, which order the same way and vectorise."""
     width = table.shape[1]
     stripe = width if len(rows) <= len(surprise) else _STRIPE

@@ -5,8 +5,8 @@ import scipy.sparse as sp
 
 from surprise_cli.core.kernels import kernel
 from surprise_cli.data.ragged import offsets, run_starts
-from surprise_cli.space.engine import BlockFunction, Engine, Finish, finished
 from surprise_cli.space.logarithms import log
+from surprise_cli.space.pairwise import BlockFunction, Finish, PairwiseKernel, finished
 from surprise_cli.space.smoothing import Smoothed
 
 Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -17,9 +17,9 @@ def _compressed(matrix: sp.csr_array | sp.csc_array) -> Compressed:
     return (matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(float, copy=False))
 
 
-def engine(block: BlockFunction, size: int) -> Engine:
+def pairwise(block: BlockFunction, size: int) -> PairwiseKernel:
     """Posting lists run over the whole catalogue, so a block is a few whole rows."""
-    return Engine(block, int(np.clip((1 << 17) // size, 4, 256)), size)
+    return PairwiseKernel(block, int(np.clip((1 << 17) // size, 4, 256)), size)
 
 
 def overlap_sums(
@@ -64,7 +64,7 @@ def _overlaps(
     return out
 
 
-def jensen_shannon(p: Smoothed) -> Engine:
+def jensen_shannon(p: Smoothed) -> PairwiseKernel:
     """A row has few distinct values, its *levels*; logarithms are taken once for each pair of levels."""
     support, size = p.support, len(p.fill)
     owners = np.repeat(np.arange(size, dtype=np.uint32), np.diff(support.indptr))
@@ -87,7 +87,7 @@ def jensen_shannon(p: Smoothed) -> Engine:
     def sums(known: np.ndarray, _: slice) -> np.ndarray:
         return _mixtures(known.astype(np.int64), *levels, *postings, p.fill, zeros)
 
-    return engine(finished(sums, entropy + 1, entropy + 1, Finish.PLAIN, 1e-11), size)
+    return pairwise(finished(sums, entropy + 1, entropy + 1, Finish.PLAIN, 1e-11), size)
 
 
 @kernel

@@ -7,8 +7,6 @@ from pydantic import Field
 
 from surprise_cli.core.components import Family
 from surprise_cli.core.errors import ConfigError
-from surprise_cli.curiosity.model import CuriosityModel, CuriositySettings
-from surprise_cli.curiosity.reranking import POOL, by_gaps, by_surprise
 from surprise_cli.data.lists import Lists
 from surprise_cli.recommenders.base import Recommender, Request, Scorer, Training
 from surprise_cli.recommenders.external import ExternalLists
@@ -16,7 +14,9 @@ from surprise_cli.recommenders.knn import Knn, KnnCosine, KnnSvd
 from surprise_cli.recommenders.pairwise import Bpr, Warp
 from surprise_cli.recommenders.simple import Popular, PureSvd, Random
 from surprise_cli.recommenders.vae import MultVae
-from surprise_cli.space.atlas import Geometry
+from surprise_cli.rerankers.curiosity.model import CuriosityModel, CuriositySettings
+from surprise_cli.rerankers.curiosity.reranking import POOL, by_gaps, by_surprise
+from surprise_cli.space.cache import SpaceSpec
 
 _BASES = PureSvd, KnnSvd, KnnCosine, Knn, Popular, Random, Bpr, Warp, MultVae, ExternalLists
 BASES: Family[Recommender] = Family("algorithm", Recommender, *_BASES)
@@ -37,7 +37,7 @@ class Reranked(Recommender, CuriositySettings):
         rest = Reranked(**{key: value for key, value in self.changed.items() if key not in ("base", "by")})
         return f"{self.base.label}+{self.by}{super(Reranked, rest).label.removeprefix(self.name)}"
 
-    def resolved(self, measured: Geometry) -> tuple[Recommender, Geometry | None]:
+    def resolved(self, measured: SpaceSpec) -> tuple[Recommender, SpaceSpec | None]:
         read = self.base.resolved(measured)[1]
         return self, measured if read or self.by == "surprise" else None
 
@@ -45,12 +45,12 @@ class Reranked(Recommender, CuriositySettings):
         raise ConfigError("algorithm: this study needs a score for every item, which `rerank` does not give.")
 
     def recommend(self, training: Training, request: Request) -> Lists:
-        base, read = self.base.resolved(training.geometry) if training.geometry else (self.base, None)
-        lists = base.recommend(replace(training, geometry=read), replace(request, top_n=max(self.pool, request.top_n)))
+        base, read = self.base.resolved(training.spec) if training.spec else (self.base, None)
+        lists = base.recommend(replace(training, spec=read), replace(request, top_n=max(self.pool, request.top_n)))
         if self.by == "surprise":
             known = training.ratings.known.take(lists.users)
             return by_surprise(lists, training.space, known, self.weight, self.pool).top(request.top_n)
-        model = CuriosityModel.of(training.atlas.dataset, self, training.seed, training.atlas.store)
+        model = CuriosityModel.of(training.spaces.dataset, self, training.seed, training.spaces.store)
         return by_gaps(lists, model.gaps(lists), self.weight, self.pool).top(request.top_n)
 
 

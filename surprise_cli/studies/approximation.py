@@ -7,18 +7,18 @@ import pandas as pd
 from pydantic import Field
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.parallel import blocks, parallel_map
 from surprise_cli.core.seeds import draws, scramble
+from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import Ragged
+from surprise_cli.data.splits import chronological
+from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.metrics.limits import Limits, Range
 from surprise_cli.metrics.sequences import CLOSED, catalogue_surprise
-from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.cache import SpaceCache, SpaceSpec
 from surprise_cli.space.spaces import MatrixSpace
 from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Count, Design, space_labels
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.splits import chronological
-from surprise_cli.studies.statistics import estimate
 
 _OWN_MATRIX_UP_TO = 512
 _FACTORS = ["model", "distance", "length", "model distance", "model length", "distance length", "model distance length"]
@@ -44,25 +44,25 @@ class ApproximationStudy(Study):
             raise ValueError("study: pools of the latest items need numbers for `sizes`, such as [10].")
 
     def evaluate(self, lab: Lab, design: Design) -> Tables:
-        sizes = [lab.atlas.size if size == "all" else min(size, lab.atlas.size) for size in self.sizes]
+        sizes = [lab.spaces.size if size == "all" else min(size, lab.spaces.size) for size in self.sizes]
         users = design.sample(lab.ratings, lab.ratings.known.lengths > (max(sizes) if self.pool == "latest" else 0))
         if not len(users):
             raise DataError(f"No user has more than {max(sizes)} ratings. Lower `sizes`.")
         pools = {size: self._pools(lab, users, size) for size in sizes}
 
-        def in_space(geometry: Geometry) -> pd.DataFrame:
-            tasks = [(geometry, *pools[size], np.array(self.lengths), lab.limits) for size in pools]
+        def in_space(spec: SpaceSpec) -> pd.DataFrame:
+            tasks = [(spec, *pools[size], np.array(self.lengths), lab.limits) for size in pools]
             parts = [
                 part.assign(pool=size)
-                for size, part in zip(pools, lab.executor.map(_cases, lab.atlas, tasks), strict=True)
+                for size, part in zip(pools, lab.executor.map(_cases, lab.spaces, tasks), strict=True)
             ]
             cases = pd.concat(parts, ignore_index=True)
-            labels = {"config": geometry.label, "code": geometry.code} | space_labels(geometry)
+            labels = {"config": spec.label, "code": spec.code} | space_labels(spec)
             named = pd.DataFrame(labels | {"user_id": lab.ratings.users.column(users[cases.pop("row")])})
             return named.join(cases[["pool"]]).join(cases.drop(columns="pool")).assign(limits=lab.limits.name)
 
         done = dict(zip(design.by_space(), lab.each(in_space, design.by_space(), "evaluate"), strict=True))
-        cases = pd.concat([done[geometry] for geometry in dict.fromkeys(cell.geometry for cell in design.cells())])
+        cases = pd.concat([done[spec] for spec in dict.fromkeys(cell.spec for cell in design.cells())])
         if not len(cases):
             raise DataError("Every pool is smaller than the shortest of `lengths`.")
         tables = {"cases": cases, "summary": _summary(cases)}
@@ -77,15 +77,15 @@ class ApproximationStudy(Study):
             return ordered.keep(~latest), ordered.keep(latest)
         pools = []
         for row, seed in enumerate(draws(ratings.users.hashes[users], lab.seed, "pools")):
-            unknown = np.setdiff1d(np.arange(lab.atlas.size), known[row], assume_unique=True)
+            unknown = np.setdiff1d(np.arange(lab.spaces.size), known[row], assume_unique=True)
             pools.append(unknown[np.argsort(scramble(ratings.items.hashes[unknown] ^ seed))[:size]])
         return known, Ragged.of(np.array([len(pool) for pool in pools]), np.concatenate(pools))
 
 
 def _cases(
-    atlas: Atlas, geometry: Geometry, known: Ragged, pools: Ragged, lengths: np.ndarray, limits: Limits
+    spaces: SpaceCache, spec: SpaceSpec, known: Ragged, pools: Ragged, lengths: np.ndarray, limits: Limits
 ) -> pd.DataFrame:
-    space = atlas.space(geometry)
+    space = spaces.space(spec)
 
     def solve(row: slice) -> np.ndarray:
         pool, surprise = np.sort(pools[row.start]), catalogue_surprise(space, known.take(row))[0]

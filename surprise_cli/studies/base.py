@@ -3,9 +3,9 @@
 import pandas as pd
 
 from surprise_cli.core.components import Component
+from surprise_cli.data.splits import Split
 from surprise_cli.studies.design import Design
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.splits import Split
 
 # By the name of their file in the results folder, without its suffix.
 Tables = dict[str, pd.DataFrame]

@@ -10,20 +10,20 @@ from pydantic import Field
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.seeds import draws, scramble
-from surprise_cli.curiosity import measures
-from surprise_cli.curiosity.model import CuriosityModel, CuriositySettings
-from surprise_cli.curiosity.reranking import POOL, by_gaps, by_surprise
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.data.splits import RandomSplit, Split
+from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.recommenders.base import Request, Training, top
-from surprise_cli.space.atlas import Atlas
+from surprise_cli.rerankers.curiosity import measures
+from surprise_cli.rerankers.curiosity.model import CuriosityModel, CuriositySettings
+from surprise_cli.rerankers.curiosity.reranking import POOL, by_gaps, by_surprise
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Cell, Count, Design
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import score_lists
-from surprise_cli.studies.splits import RandomSplit, Split
-from surprise_cli.studies.statistics import estimate
 from surprise_cli.studies.tradeoff import WEIGHTS, sweep
 
 _EVERY = 2**31 - 1
@@ -55,7 +55,9 @@ class CuriosityStudy(Study, CuriositySettings):
         return design.split or RandomSplit()
 
     def _model(self, lab: Lab) -> CuriosityModel:
-        return lab.memo.get("curiosity", lambda: CuriosityModel.of(lab.atlas.dataset, self, lab.seed, lab.atlas.store))
+        return lab.memo.get(
+            "curiosity", lambda: CuriosityModel.of(lab.spaces.dataset, self, lab.seed, lab.spaces.store)
+        )
 
     def _probes(self, lab: Lab) -> Ragged:
         """Up to so many highly rated held-out items for each user, drawn at random."""
@@ -73,9 +75,9 @@ class CuriosityStudy(Study, CuriositySettings):
             if not len(users):
                 raise DataError("No user has both training and held-out ratings.")
             request = replace(design.request(users, None), top_n=self.pool)
-            return lab.executor.map(_rank, lab.atlas, [(cell, lab.seed, request, held, self._probes(lab))])[0]
+            return lab.executor.map(_rank, lab.spaces, [(cell, lab.seed, request, held, self._probes(lab))])[0]
 
-        return lab.memo.get(("rankings", cell.algorithm.resolved(cell.geometry)), rank)
+        return lab.memo.get(("rankings", cell.algorithm.resolved(cell.spec)), rank)
 
     def _variants(self, lab: Lab, lists: Lists, pool: int) -> dict[str, Lists]:
         model, listed = self._model(lab), lists.items
@@ -112,7 +114,7 @@ class CuriosityStudy(Study, CuriositySettings):
             rows["measures"] += [named | row for row in _compared(values)]
             pair = [variants[name].top(design.top_n) for name in ("base", "curiosity")]
             for variant, mark, scored in zip(
-                ("base", "curiosity"), ("", "+cur"), score_lists(lab, cell.geometry, pair), strict=True
+                ("base", "curiosity"), ("", "+cur"), score_lists(lab, cell.spec, pair), strict=True
             ):
                 own = {name: values[name, k][variant] for name, k in values if k in (0, design.top_n) and name != "ius"}
                 frame = tables[f"users/{cell.name}{mark}"] = scored.frame.join(
@@ -155,18 +157,18 @@ class CuriosityStudy(Study, CuriositySettings):
     def _tradeoff(self, lab: Lab, cell: Cell, base: Lists, top_n: int) -> list[dict[str, Any]]:
         if not self.sweep:
             return []
-        known, space = lab.ratings.known.take(base.users), lab.atlas.space(cell.geometry)
+        known, space = lab.ratings.known.take(base.users), lab.spaces.space(cell.spec)
         rerankers = {
             "curiosity": partial(by_gaps, base, self._model(lab).gaps(base), pool=self.pool),
             "surprise": partial(by_surprise, base, space, known, pool=self.pool),
         }
-        swept = {by: sweep(lab, cell.geometry, rerank, self.sweep, top_n) for by, rerank in rerankers.items()}
+        swept = {by: sweep(lab, cell.spec, rerank, self.sweep, top_n) for by, rerank in rerankers.items()}
         return [{"by": by} | row for by, table in swept.items() for row in table.to_dict("records")]
 
 
-def _rank(atlas: Atlas, cell: Cell, seed: int, request: Request, held: Ragged, probes: Ragged) -> _Rankings:
-    algorithm, read = cell.algorithm.resolved(cell.geometry)
-    training, parts = Training(atlas, read, seed), []
+def _rank(spaces: SpaceCache, cell: Cell, seed: int, request: Request, held: Ragged, probes: Ragged) -> _Rankings:
+    algorithm, read = cell.algorithm.resolved(cell.spec)
+    training, parts = Training(spaces, read, seed), []
     for part, scores in algorithm.scores(training, request):
         best, extra = top(training, part, scores), probes.take(part.users)
         extra = extra.keep(~extra.found_in(best.items))

@@ -11,21 +11,21 @@ from pydantic import Field, model_validator
 
 from surprise_cli.core.components import Several
 from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.hashing import digest
 from surprise_cli.core.seeds import draws
 from surprise_cli.core.settings import Settings
-from surprise_cli.core.store import digest
-from surprise_cli.data.list_forms import MAX_LIST_LENGTH
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.data.splits import SPLITS, Split
+from surprise_cli.io.lists import MAX_LIST_LENGTH
 from surprise_cli.metrics import METRICS
-from surprise_cli.metrics.case import Metric
+from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.limits import LIMITS, Limits, Tight
 from surprise_cli.recommenders.base import Recommender, Request
 from surprise_cli.recommenders.simple import Popular, PureSvd
-from surprise_cli.space.atlas import Geometry
+from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.space.distances import DISTANCES, Cosine, Distance
 from surprise_cli.space.models import MODELS, Model, Need, RatingColumns
 from surprise_cli.studies.algorithms import ALGORITHMS
-from surprise_cli.studies.splits import SPLITS, Split
 
 MAX_CONFIGS = 10_000
 Count = Annotated[int, Field(ge=1, le=10**10)]
@@ -36,31 +36,31 @@ Seed = Annotated[int, Field(ge=0, lt=2**64)]
 class Cell:
     """One config of a grid."""
 
-    geometry: Geometry
+    spec: SpaceSpec
     algorithm: Recommender
 
     @property
     def name(self) -> str:
         """Safe as the name of a file."""
-        label = re.sub(r"[^\w.=+-]", "-", f"{self.geometry.label}_{self.algorithm.label}")
+        label = re.sub(r"[^\w.=+-]", "-", f"{self.spec.label}_{self.algorithm.label}")
         return label if len(label.encode()) <= 160 else f"{label[:40]}-{digest(label)[:8]}"
 
     @property
     def conflict(self) -> str:
-        read = self.algorithm.resolved(self.geometry)[1]
-        if self.geometry.conflict or not (read and read.conflict):
-            return self.geometry.conflict
+        read = self.algorithm.resolved(self.spec)[1]
+        if self.spec.conflict or not (read and read.conflict):
+            return self.spec.conflict
         return f"algorithm '{self.algorithm.name}' works on model '{read.model.name}', and {read.conflict}"
 
     def labels(self) -> dict[str, str]:
         """The columns that begin its row in a table."""
-        codes = self.geometry.code, self.algorithm.published_code
+        codes = self.spec.code, self.algorithm.published_code
         named = {"config": self.name, "code": "-".join(codes) if all(codes) else ""}
-        return named | space_labels(self.geometry) | {"algorithm": self.algorithm.label}
+        return named | space_labels(self.spec) | {"algorithm": self.algorithm.label}
 
 
-def space_labels(geometry: Geometry) -> dict[str, str]:
-    return {"model": geometry.model.label, "distance": geometry.distance.label}
+def space_labels(spec: SpaceSpec) -> dict[str, str]:
+    return {"model": spec.model.label, "distance": spec.distance.label}
 
 
 def sample_size(population: int) -> int:
@@ -96,26 +96,26 @@ class Design(Settings):
         return self
 
     def grid(self) -> list[Cell]:
-        return [Cell(Geometry(m, d), a) for m, d, a in product(self.model, self.distance, self.algorithm)]
+        return [Cell(SpaceSpec(m, d), a) for m, d, a in product(self.model, self.distance, self.algorithm)]
 
     def cells(self) -> list[Cell]:
         """The grid, less its incompatible cells."""
         return [cell for cell in self.grid() if not cell.conflict]
 
-    def by_space(self) -> dict[Geometry, list[Cell]]:
+    def by_space(self) -> dict[SpaceSpec, list[Cell]]:
         """Spaces that are slow to build come last, so that the rest need not wait."""
-        groups: dict[Geometry, list[Cell]] = {}
-        for cell in sorted(self.cells(), key=lambda cell: cell.geometry.model.slow):
-            groups.setdefault(cell.geometry, []).append(cell)
+        groups: dict[SpaceSpec, list[Cell]] = {}
+        for cell in sorted(self.cells(), key=lambda cell: cell.spec.model.slow):
+            groups.setdefault(cell.spec, []).append(cell)
         return groups
 
-    def geometries(self) -> list[Geometry]:
+    def specs(self) -> list[SpaceSpec]:
         """Every space that is measured in, or that an algorithm reads."""
-        read = (cell.algorithm.resolved(cell.geometry)[1] for cell in self.cells())
+        read = (cell.algorithm.resolved(cell.spec)[1] for cell in self.cells())
         return sorted(dict.fromkeys([*self.by_space(), *filter(None, read)]), key=lambda each: each.model.slow)
 
     def needs(self) -> set[Need]:
-        return {need for geometry in self.geometries() for need in geometry.model.needs}
+        return {need for spec in self.specs() for need in spec.model.needs}
 
     def sample(self, ratings: Ratings, eligible: np.ndarray | None = None) -> np.ndarray:
         """The test users. A smaller sample is always part of a larger one."""

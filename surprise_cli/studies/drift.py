@@ -13,12 +13,12 @@ from surprise_cli.data.dataset import Dataset
 from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.simple import Random
-from surprise_cli.space.atlas import Geometry
+from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import idle_items
-from surprise_cli.studies.statistics import estimate
 from surprise_cli.studies.verdict import Verdict, change
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def arrivals_of(dataset: Dataset) -> np.ndarray:
 
 def timeline(
     lab: Lab,
-    geometry: Geometry,
+    spec: SpaceSpec,
     history: Ratings,
     arrivals: np.ndarray,
     lists: Lists,
@@ -58,7 +58,7 @@ def timeline(
     left_out: Counter[str] = Counter()
     scored = []
     for number, counts, frame in lab.each(
-        lambda number: (number, *_in_period(lab, geometry, history, arrivals, lists.where(numbers == number))),
+        lambda number: (number, *_in_period(lab, spec, history, arrivals, lists.where(numbers == number))),
         np.unique(numbers),
         "periods",
     ):
@@ -105,7 +105,7 @@ def _require_periods(numbers: Sequence[int], name: Callable[[int], str]) -> None
 
 
 def _in_period(
-    lab: Lab, geometry: Geometry, history: Ratings, arrivals: np.ndarray, lists: Lists
+    lab: Lab, spec: SpaceSpec, history: Ratings, arrivals: np.ndarray, lists: Lists
 ) -> tuple[Counter[str], pd.DataFrame]:
     """The mean of each user's lists, indexed by user."""
     assert lists.times is not None and history.first_times is not None
@@ -119,7 +119,7 @@ def _in_period(
         return counts, pd.DataFrame()
     known, availability = earlier.take(rows), Availability(arrivals, lists.times[rows])
     lists = lists.take(rows)
-    frame = _scores(lab, geometry, lists, known, availability)
+    frame = _scores(lab, spec, lists, known, availability)
     counts["listed_items_before_their_arrival"] = int(
         (arrivals[lists.items.values] > availability.times[lists.items.owners]).sum()
     )
@@ -128,11 +128,11 @@ def _in_period(
     return counts, frame[frame.normalised_surprise.notna()].groupby(level=0).mean()
 
 
-def _scores(lab: Lab, geometry: Geometry, lists: Lists, known: Ragged, availability: Availability) -> pd.DataFrame:
+def _scores(lab: Lab, spec: SpaceSpec, lists: Lists, known: Ragged, availability: Availability) -> pd.DataFrame:
     request = Request(lists.users, int(lists.items.lengths.max()), None, availability, known)
-    random = Random().recommend(Training(lab.atlas, None, lab.seed), request).top(lists.items.lengths)
+    random = Random().recommend(Training(lab.spaces, None, lab.seed), request).top(lists.items.lengths)
     rows = np.arange(len(lists))
-    own, yardstick = lab.measure(geometry, [replace(each, users=rows) for each in (lists, random)], known, availability)
+    own, yardstick = lab.measure(spec, [replace(each, users=rows) for each in (lists, random)], known, availability)
     columns = {name: own[name] for name in own if name.startswith(("surprise", "normalised"))}
     catalogue = np.searchsorted(np.sort(availability.arrivals), availability.times, side="right")
     extra = {"random": yardstick["normalised_surprise"], "history": known.lengths, "catalogue": catalogue}

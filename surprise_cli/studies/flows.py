@@ -3,11 +3,11 @@
 import numpy as np
 
 from surprise_cli.data.lists import Lists
-from surprise_cli.metrics.sequences import contact
+from surprise_cli.metrics.sequences import nearest_known
 from surprise_cli.recommenders.base import Recommender, Request, Training
 from surprise_cli.recommenders.knn import Knn
 from surprise_cli.recommenders.simple import PureSvd
-from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.cache import SpaceCache, SpaceSpec
 from surprise_cli.space.summary import Distribution, distribution
 
 SEGMENTS = 4
@@ -19,17 +19,21 @@ def segments(values: np.ndarray, mean: float, sd: float) -> np.ndarray:
     return np.searchsorted([mean - 2 * sd, mean, mean + 2 * sd], values, side="right")
 
 
-def source_segments(atlas: Atlas, algorithm: Recommender, read: Geometry | None, lists: Lists) -> np.ndarray | None:
+def source_segments(
+    spaces: SpaceCache, algorithm: Recommender, read: SpaceSpec | None, lists: Lists
+) -> np.ndarray | None:
     """Among kNN's distances, or PureSVD's scores; None for any other algorithm."""
     if isinstance(algorithm, Knn) and read:
-        space = atlas.space(read)
+        space = spaces.space(read)
         spread = distribution(space)
         return segments(
-            contact(space, atlas.dataset.ratings.known.take(lists.users), lists.items).least, spread.mean, spread.sd
+            nearest_known(space, spaces.dataset.ratings.known.take(lists.users), lists.items).least,
+            spread.mean,
+            spread.sd,
         )
     if isinstance(algorithm, PureSvd) and lists.scores is not None:
         some = Request(lists.users[:: max(len(lists) // _USERS_FOR_SCORES, 1)], 1)
-        _, scores = next(algorithm.scores(Training(atlas, None, 0), some))
+        _, scores = next(algorithm.scores(Training(spaces, None, 0), some))
         return segments(lists.scores, scores.mean(dtype=float), float(scores.std()))
     return None
 

@@ -7,17 +7,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from surprise_cli.core.parallel import blocks, parallel_map, thread_count
-from surprise_cli.core.store import Arrays, Memo, Store, digest
+from surprise_cli.core.hashing import digest
+from surprise_cli.core.memo import Memo
+from surprise_cli.core.store import Arrays, Store
+from surprise_cli.core.threads import blocks, parallel_map, thread_count
 from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.metrics.case import HeldOut
+from surprise_cli.metrics.base import HeldOut
 from surprise_cli.metrics.limits import Limits
 from surprise_cli.metrics.surprise import measure
 from surprise_cli.recommenders.base import Recommender, Request, Training, users_at_once
 from surprise_cli.recommenders.external import ExternalLists
-from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.space.cache import SpaceCache, SpaceSpec
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -29,41 +31,41 @@ class Executor:
 
     remote = False
 
-    def width(self, atlas: Atlas) -> int:
+    def width(self, spaces: SpaceCache) -> int:
         """How many configs to work on at once. Two fill each other's serial stretches."""
-        return min(2, thread_count(), atlas.matrices_at_once)
+        return min(2, thread_count(), spaces.matrices_at_once)
 
-    def map(self, function: Callable[..., R], atlas: Atlas, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
-        return [function(atlas, *task) for task in tasks]
+    def map(self, function: Callable[..., R], spaces: SpaceCache, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
+        return [function(spaces, *task) for task in tasks]
 
 
 @dataclass(frozen=True)
 class Lab:
-    atlas: Atlas
+    spaces: SpaceCache
     limits: Limits
     seed: int
     held_out: HeldOut | None = None
     executor: Executor = field(default_factory=Executor)
-    store: Store = field(default_factory=Store)  # For lists and scores; the atlas has its own for spaces.
-    memo: Memo = field(default_factory=lambda: Memo(100_000))
+    store: Store = field(default_factory=Store)  # For lists and scores; the spaces has its own for spaces.
+    memo: Memo = field(default_factory=lambda: Memo())
 
     @property
     def ratings(self) -> Ratings:
-        return self.atlas.dataset.ratings
+        return self.spaces.dataset.ratings
 
     def each(self, function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
         """Work through configs."""
-        return parallel_map(function, items, label, self.executor.width(self.atlas))
+        return parallel_map(function, items, label, self.executor.width(self.spaces))
 
-    def lists(self, algorithm: Recommender, measured: Geometry, request: Request) -> tuple[Lists, Counter[str]]:
+    def lists(self, algorithm: Recommender, measured: SpaceSpec, request: Request) -> tuple[Lists, Counter[str]]:
         """The algorithm's lists, and counts of whatever a file of lists left out."""
         algorithm, read = algorithm.resolved(measured)
         asked = digest(request.users, request.top_n, request.candidates)
 
         def build() -> Arrays:
-            size = users_at_once(self.atlas) if self.executor.remote else len(request.users)
+            size = users_at_once(self.spaces) if self.executor.remote else len(request.users)
             tasks = [(algorithm, read, self.seed, request.take(rows)) for rows in blocks(len(request.users), size)]
-            made = Lists.joined(self.executor.map(_recommend, self.atlas, tasks))
+            made = Lists.joined(self.executor.map(_recommend, self.spaces, tasks))
             return {
                 "users": made.users,
                 "starts": made.items.starts,
@@ -74,7 +76,7 @@ class Lab:
         def make() -> tuple[Lists, Counter[str]]:
             if isinstance(algorithm, ExternalLists):
                 return algorithm.read(self.ratings, request)
-            key = digest(algorithm.key, read and self.atlas.key(read), self.atlas.dataset.key, self.seed, asked)
+            key = digest(algorithm.key, read and self.spaces.key(read), self.spaces.dataset.key, self.seed, asked)
             arrays = self.store.arrays("lists", algorithm.name, key, build)
             return Lists(arrays["users"], Ragged(arrays["starts"], arrays["items"]), arrays["scores"]), Counter()
 
@@ -82,7 +84,7 @@ class Lab:
 
     def measure(
         self,
-        geometry: Geometry,
+        spec: SpaceSpec,
         lists: Sequence[Lists],
         known: Ragged | None = None,
         availability: Availability | None = None,
@@ -94,11 +96,11 @@ class Lab:
         def task(rows: np.ndarray) -> tuple[Any, ...]:
             parts = [each.take(np.arange(*np.searchsorted(each.users, [rows[0], rows[-1] + 1]))) for each in lists]
             local = [replace(part, users=np.searchsorted(rows, part.users)) for part in parts]
-            return geometry, history.take(rows), local, self.limits, availability and availability.take(rows)
+            return spec, history.take(rows), local, self.limits, availability and availability.take(rows)
 
         def build() -> Arrays:
             done = self.executor.map(
-                _measure, self.atlas, (task(users[rows]) for rows in blocks(len(users), _USERS_A_TASK))
+                _measure, self.spaces, (task(users[rows]) for rows in blocks(len(users), _USERS_A_TASK))
             )
             return {
                 f"{n} {name}": np.concatenate([part[n][name] for part in done])
@@ -109,29 +111,31 @@ class Lab:
         content = [array for each in lists for array in (each.users, each.items.starts, each.items.values)]
         content += [availability.arrivals, availability.times] if availability else []
         key = digest(
-            self.atlas.key(geometry),
+            self.spaces.key(spec),
             self.limits.key,
-            self.atlas.holds_matrices,
+            self.spaces.holds_matrices,
             history.starts,
             history.values,
             *content,
         )
-        arrays = self.store.arrays("scores", geometry.label, key, build)
+        arrays = self.store.arrays("scores", spec.label, key, build)
         return [
             {name.split()[1]: arrays[name] for name in arrays if name.startswith(f"{n} ")} for n in range(len(lists))
         ]
 
 
-def _recommend(atlas: Atlas, algorithm: Recommender, read: Geometry | None, seed: int, request: Request) -> Lists:
-    return algorithm.recommend(Training(atlas, read, seed), request)
+def _recommend(
+    spaces: SpaceCache, algorithm: Recommender, read: SpaceSpec | None, seed: int, request: Request
+) -> Lists:
+    return algorithm.recommend(Training(spaces, read, seed), request)
 
 
 def _measure(
-    atlas: Atlas,
-    geometry: Geometry,
+    spaces: SpaceCache,
+    spec: SpaceSpec,
     known: Ragged,
     lists: list[Lists],
     limits: Limits,
     availability: Availability | None,
 ) -> list[Arrays]:
-    return measure(atlas.space(geometry), known, lists, limits, availability, atlas.memory)
+    return measure(spaces.space(spec), known, lists, limits, availability, spaces.memory)

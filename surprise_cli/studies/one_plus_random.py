@@ -8,21 +8,22 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.memo import Memo
 from surprise_cli.core.seeds import draws
-from surprise_cli.core.store import Memo, Store
+from surprise_cli.core.store import Store
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged, run_starts
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.metrics.sequences import contact
+from surprise_cli.data.splits import RandomSplit, Split
+from surprise_cli.evaluation.statistics import estimate
+from surprise_cli.metrics.sequences import nearest_known
 from surprise_cli.recommenders.base import Recommender, Request, Training
 from surprise_cli.recommenders.selection import best_items
-from surprise_cli.space.atlas import Atlas
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Cell, Design
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import score_lists
-from surprise_cli.studies.splits import RandomSplit, Split
-from surprise_cli.studies.statistics import estimate
 
 PROBE_SHARE = 0.014
 
@@ -52,33 +53,33 @@ class OnePlusRandomStudy(Study):
                 raise DataError(
                     "No held-out rating has the highest value. Hold out more: `split: {name: random, share: 0.2}`."
                 )
-            atlas = Atlas(replace(lab.atlas.dataset, ratings=whole), lab.atlas.store, lab.atlas.memory)
-            fitted = replace(lab, atlas=atlas, memo=Memo(1000)) if self.fit_on == "all" else lab
+            spaces = SpaceCache(replace(lab.spaces.dataset, ratings=whole), lab.spaces.store, lab.spaces.memory)
+            fitted = replace(lab, spaces=spaces, memo=Memo()) if self.fit_on == "all" else lab
             return fitted, whole, tests, design.model_copy(update={"split": None}).request(users)
 
         return lab.memo.get("setting", prepare)
 
     def recommend(self, lab: Lab, design: Design) -> Tables:
         fitted, whole, _, request = self._setting(lab, design)
-        made = {cell: fitted.lists(cell.algorithm, cell.geometry, request)[0] for cell in design.cells()}
+        made = {cell: fitted.lists(cell.algorithm, cell.spec, request)[0] for cell in design.cells()}
         return {f"lists/{cell.name}": lists.frame(whole.users, whole.items) for cell, lists in made.items()}
 
     def evaluate(self, lab: Lab, design: Design) -> Tables:
         fitted, whole, tests, request = self._setting(lab, design)
         tables, rows = {}, []
         for cell in design.cells():  # One at a time, and nothing cached but models and matrices: both are timed.
-            space, (algorithm, read) = (fitted.atlas.space(cell.geometry), cell.algorithm.resolved(cell.geometry))
+            space, (algorithm, read) = (fitted.spaces.space(cell.spec), cell.algorithm.resolved(cell.spec))
             start = time.perf_counter()
             lists, hits, lots = _trials(
-                algorithm, Training(fitted.atlas, read, lab.seed), lab.ratings.known, tests, request
+                algorithm, Training(fitted.spaces, read, lab.seed), lab.ratings.known, tests, request
             )
             order = np.lexsort((lots, lists.users))
             chosen = order[run_starts(lists.users[order])]  # Algorithm 3 takes one test item a user.
             one = lists.take(chosen)
-            raw = one.items.means(contact(space, whole.known.take(one.users), one.items).least)
+            raw = one.items.means(nearest_known(space, whole.known.take(one.users), one.items).least)
             middle = time.perf_counter()
-            fresh = replace(fitted, store=Store(), memo=Memo(1))
-            scored = score_lists(fresh, cell.geometry, [fresh.lists(cell.algorithm, cell.geometry, request)[0]])[0]
+            fresh = replace(fitted, store=Store(), memo=Memo())
+            scored = score_lists(fresh, cell.spec, [fresh.lists(cell.algorithm, cell.spec, request)[0]])[0]
             seconds = {"seconds_one_plus_random": middle - start, "seconds_proposed": time.perf_counter() - middle}
             extra = pd.DataFrame({"hit": hits[chosen], "item_surprise": raw}, index=one.users)
             frame = tables[f"users/{cell.name}"] = scored.frame.join(extra)

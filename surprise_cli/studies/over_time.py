@@ -10,16 +10,16 @@ from pydantic import Field
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.seeds import draws, scramble
 from surprise_cli.data.lists import Lists
+from surprise_cli.data.periods import Period, period_name, period_of, period_start
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.data.splits import chronological
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.external import ExternalLists
-from surprise_cli.space.atlas import Atlas
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Cell, Design
 from surprise_cli.studies.drift import arrivals_of, timeline
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.periods import Period, period_name, period_of, period_start
-from surprise_cli.studies.splits import chronological
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class _Course:
     arrivals: np.ndarray
 
 
-def _refit(atlas: Atlas, cell: Cell, seed: int, ratings: Ratings, request: Request, time: float) -> Lists:
+def _refit(spaces: SpaceCache, cell: Cell, seed: int, ratings: Ratings, request: Request, time: float) -> Lists:
     """Lists from these ratings alone: the recommender gets its own catalogue, vectors and spaces."""
     present = ratings.popularity > 0
-    dataset = replace(atlas.dataset, ratings=ratings).over(ratings.items.subset(present))
-    algorithm, read = cell.algorithm.resolved(cell.geometry)
-    lists = algorithm.recommend(Training(Atlas(dataset, memory=atlas.memory), read, seed), request)
+    dataset = replace(spaces.dataset, ratings=ratings).over(ratings.items.subset(present))
+    algorithm, read = cell.algorithm.resolved(cell.spec)
+    lists = algorithm.recommend(Training(SpaceCache(dataset, memory=spaces.memory), read, seed), request)
     lists = replace(lists.translated(items=np.flatnonzero(present).astype(np.int32)), times=np.full(len(lists), time))
     return lists.where(lists.items.lengths > 0)
 
@@ -59,7 +59,7 @@ class _OverTime(Study):
         return f"round {number}"
 
     def _course(self, lab: Lab, design: Design, cell: Cell) -> _Course:
-        return lab.memo.get(("course", cell.algorithm.resolved(cell.geometry)), lambda: self._run(lab, design, cell))
+        return lab.memo.get(("course", cell.algorithm.resolved(cell.spec)), lambda: self._run(lab, design, cell))
 
     def recommend(self, lab: Lab, design: Design) -> Tables:
         courses = lab.each(partial(self._course, lab, design), design.cells(), "recommend")
@@ -70,9 +70,7 @@ class _OverTime(Study):
         tables, summary, periods, falls, counts = {}, [], [], [], []
         for cell in design.cells():
             course, named = (self._course(lab, design, cell), {"config": cell.name, "algorithm": cell.algorithm.label})
-            found = timeline(
-                lab, cell.geometry, course.history, course.arrivals, course.lists, course.numbers, self._name
-            )
+            found = timeline(lab, cell.spec, course.history, course.arrivals, course.lists, course.numbers, self._name)
             last = found.periods.iloc[-1].rename({"normalised_surprise": "mean"})
             summary.append(
                 cell.labels() | last[["users", "mean", "ci_low", "ci_high", "limits"]].to_dict() | found.verdict.row()
@@ -104,14 +102,7 @@ class ReplayStudy(_OverTime):
         sampled, tasks = design.sample(ratings), {}
         for number in range(max(earliest + 1, latest + 2 - self.periods), latest + 2):
             start = period_start(number, self.period)
-            # A rating that was changed later is known by then, but its value is not.
-            past = ratings.keep(first < start)
-            settled = past.times is not None and past.times < start
-            past = replace(
-                past,
-                values=np.where(settled, past.values, past.values[settled].mean() if np.any(settled) else 1),
-                times=past.first_times,
-            )
+            past = ratings.before(start)
             users = sampled[past.known.lengths[sampled] >= self.min_history]
             if len(users):
                 tasks[number] = (cell, lab.seed, past, design.request(users), start)
@@ -121,8 +112,8 @@ class ReplayStudy(_OverTime):
                 f"which a user has {self.min_history} ratings, "
                 "and a replay needs two. Choose a shorter `period`."
             )
-        made = lab.executor.map(_refit, lab.atlas, tasks.values())
-        return _course(made, list(tasks), ratings, arrivals_of(lab.atlas.dataset))
+        made = lab.executor.map(_refit, lab.spaces, tasks.values())
+        return _course(made, list(tasks), ratings, arrivals_of(lab.spaces.dataset))
 
 
 class FeedbackStudy(_OverTime):
@@ -161,7 +152,7 @@ class FeedbackStudy(_OverTime):
         means, made = real.known.means(real.values), []
         for number in range(1, self.rounds + 1):
             past = history.keep(np.asarray(history.times) < number)
-            lists = lab.executor.map(_refit, lab.atlas, [(cell, lab.seed + number, past, request, float(number))])[0]
+            lists = lab.executor.map(_refit, lab.spaces, [(cell, lab.seed + number, past, request, float(number))])[0]
             user, item = lists.users[lists.items.owners], lists.items.values
             taken = (
                 scramble(draws(real.users.hashes, lab.seed, f"uptake {number}")[user] ^ real.items.hashes[item])

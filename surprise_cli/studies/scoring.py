@@ -13,11 +13,11 @@ from surprise_cli.core.errors import ConfigError, DataError
 from surprise_cli.core.store import Arrays
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.case import Case, Metric
-from surprise_cli.metrics.sequences import contact
-from surprise_cli.space.atlas import Geometry
+from surprise_cli.evaluation.statistics import estimate
+from surprise_cli.metrics.base import Metric, MetricContext
+from surprise_cli.metrics.sequences import nearest_known
+from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.studies.lab import Lab
-from surprise_cli.studies.statistics import estimate
 
 _MEANS = ("surprise", "normalised_low", "normalised_high", "normalised_greedy", "exact")
 
@@ -25,7 +25,7 @@ _MEANS = ("surprise", "normalised_low", "normalised_high", "normalised_greedy", 
 @dataclass(frozen=True)
 class Scored:
     lab: Lab
-    geometry: Geometry
+    spec: SpaceSpec
     lists: Lists
     measured: Arrays
     metrics: dict[str, np.ndarray | float]
@@ -63,9 +63,9 @@ class Scored:
 
     def explained(self) -> pd.DataFrame:
         """Each listed item's surprise, and the item that holds it down to that."""
-        dataset, listed, earlier = self.lab.atlas.dataset, self.lists.items, self.measured["item_nearest"]
-        space, known = self.lab.atlas.space(self.geometry), dataset.ratings.known.take(self.lists.users)
-        in_history = contact(space, known, listed).nearest
+        dataset, listed, earlier = self.lab.spaces.dataset, self.lists.items, self.measured["item_nearest"]
+        space, known = self.lab.spaces.space(self.spec), dataset.ratings.known.take(self.lists.users)
+        in_history = nearest_known(space, known, listed).nearest
         nearest, titles = np.where(earlier >= 0, earlier, in_history), dataset.items.titles
         frame = self.lists.frame(dataset.ratings.users, dataset.catalogue).drop(columns="score")
         frame["surprise"] = self.measured["item_surprise"]
@@ -97,21 +97,23 @@ def require_held_out(metrics: Sequence[Metric], available: bool, remedy: str) ->
 
 
 def score_lists(
-    lab: Lab, geometry: Geometry, lists: Sequence[Lists], metrics: Sequence[Metric] = (), primitive: Lists | None = None
+    lab: Lab, spec: SpaceSpec, lists: Sequence[Lists], metrics: Sequence[Metric] = (), primitive: Lists | None = None
 ) -> list[Scored]:
     scored = []
-    for each, measured in zip(lists, lab.measure(geometry, lists), strict=True):
+    for each, measured in zip(lists, lab.measure(spec, lists), strict=True):
         if np.isnan(measured["normalised_surprise"]).all():
             raise DataError("Every listed user already knows the whole catalogue, so no list can surprise.")
-        scored.append(Scored(lab, geometry, each, measured, metric_values(lab, geometry, each, metrics, primitive)))
+        scored.append(Scored(lab, spec, each, measured, metric_values(lab, spec, each, metrics, primitive)))
     return scored
 
 
 def metric_values(
-    lab: Lab, geometry: Geometry, lists: Lists, metrics: Sequence[Metric], primitive: Lists | None
+    lab: Lab, spec: SpaceSpec, lists: Lists, metrics: Sequence[Metric], primitive: Lists | None
 ) -> dict[str, np.ndarray | float]:
-    case = Case(lab.atlas, geometry, lists, lab.held_out, None if primitive is None else _beside(primitive, lists))
-    return {metric.column: metric.evaluate(case) for metric in metrics}
+    context = MetricContext(
+        lab.spaces, spec, lists, lab.held_out, None if primitive is None else _beside(primitive, lists)
+    )
+    return {metric.column: metric.evaluate(context) for metric in metrics}
 
 
 def _beside(primitive: Lists, lists: Lists) -> Ragged:

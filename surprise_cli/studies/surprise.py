@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.data.lists import Lists
-from surprise_cli.space.atlas import Atlas, Geometry
+from surprise_cli.evaluation.statistics import box, comparisons
+from surprise_cli.space.cache import SpaceCache, SpaceSpec
 from surprise_cli.space.summary import BINS, Distribution, distribution
 from surprise_cli.studies import factorial, flows
 from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Cell, Design, space_labels
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import Scored, require_held_out, score_lists
-from surprise_cli.studies.statistics import box, comparisons
 
 _MOST_COMPARISONS = 20_000
 
@@ -37,12 +37,12 @@ class SurpriseStudy(Study):
 
     def _lists(self, lab: Lab, design: Design, cell: Cell) -> tuple[Lists, Counter[str]]:
         users = lab.memo.get("users", lambda: design.sample(lab.ratings))
-        return lab.lists(cell.algorithm, cell.geometry, design.request(users))
+        return lab.lists(cell.algorithm, cell.spec, design.request(users))
 
     def _source(self, lab: Lab, cell: Cell, lists: Lists) -> np.ndarray | None:
-        resolved = cell.algorithm.resolved(cell.geometry)
+        resolved = cell.algorithm.resolved(cell.spec)
         return lab.memo.get(
-            ("source", resolved), lambda: lab.executor.map(flows.source_segments, lab.atlas, [(*resolved, lists)])[0]
+            ("source", resolved), lambda: lab.executor.map(flows.source_segments, lab.spaces, [(*resolved, lists)])[0]
         )
 
     def recommend(self, lab: Lab, design: Design) -> Tables:
@@ -52,17 +52,17 @@ class SurpriseStudy(Study):
             return lists.frame(lab.ratings.users, lab.ratings.items)
 
         cells = [cell for group in design.by_space().values() for cell in group]
-        distinct = {cell.algorithm.resolved(cell.geometry): cell for cell in cells}
+        distinct = {cell.algorithm.resolved(cell.spec): cell for cell in cells}
         frames = dict(zip(distinct, lab.each(frame, distinct.values(), "recommend"), strict=True))
-        return {f"lists/{cell.name}": frames[cell.algorithm.resolved(cell.geometry)] for cell in cells}
+        return {f"lists/{cell.name}": frames[cell.algorithm.resolved(cell.spec)] for cell in cells}
 
     def evaluate(self, lab: Lab, design: Design) -> Tables:
         def in_space(cells: list[Cell]) -> dict[Cell, _Outcome]:
-            geometry, made = cells[0].geometry, [self._lists(lab, design, cell) for cell in cells]
+            spec, made = cells[0].spec, [self._lists(lab, design, cell) for cell in cells]
             wanted = any(metric.needs_primitive for metric in design.metrics)
-            primitive = self._lists(lab, design, Cell(geometry, design.primitive))[0] if wanted else None
-            scored = score_lists(lab, geometry, [lists for lists, _ in made], design.metrics, primitive)
-            spread = lab.executor.map(_distribution, lab.atlas, [(geometry,)])[0]
+            primitive = self._lists(lab, design, Cell(spec, design.primitive))[0] if wanted else None
+            scored = score_lists(lab, spec, [lists for lists, _ in made], design.metrics, primitive)
+            spread = lab.executor.map(_distribution, lab.spaces, [(spec,)])[0]
             return {
                 cell: _Outcome(each, left_out + each.counts(), spread, self._source(lab, cell, lists))
                 for cell, each, (lists, left_out) in zip(cells, scored, made, strict=True)
@@ -73,12 +73,12 @@ class SurpriseStudy(Study):
         }
         outcomes = {cell: done[cell] for cell in design.cells()}
         tables = {f"users/{cell.name}": outcome.scored.frame for cell, outcome in outcomes.items()}
-        tables |= _summaries(outcomes) | _distributions({cell.geometry: o.spread for cell, o in outcomes.items()})
+        tables |= _summaries(outcomes) | _distributions({cell.spec: o.spread for cell, o in outcomes.items()})
         return {name: table for name, table in (tables | _statistics(outcomes)).items() if len(table)}
 
 
-def _distribution(atlas: Atlas, geometry: Geometry) -> Distribution:
-    return distribution(atlas.space(geometry))
+def _distribution(spaces: SpaceCache, spec: SpaceSpec) -> Distribution:
+    return distribution(spaces.space(spec))
 
 
 def _summaries(outcomes: dict[Cell, _Outcome]) -> Tables:
@@ -100,12 +100,12 @@ def _summaries(outcomes: dict[Cell, _Outcome]) -> Tables:
     }
 
 
-def _distributions(spreads: dict[Geometry, Distribution]) -> Tables:
+def _distributions(spreads: dict[SpaceSpec, Distribution]) -> Tables:
     moments, histograms = [], []
-    for geometry, spread in spreads.items():
-        labels, edges = space_labels(geometry), np.linspace(spread.least, spread.most, BINS + 1)
+    for spec, spread in spreads.items():
+        labels, edges = space_labels(spec), np.linspace(spread.least, spread.most, BINS + 1)
         shape = {"mean": spread.mean, "sd": spread.sd, "cv": spread.cv, "skew": spread.skew}
-        moments.append({"code": geometry.code} | labels | shape | {"min": spread.least, "max": spread.most})
+        moments.append({"code": spec.code} | labels | shape | {"min": spread.least, "max": spread.most})
         histograms.append(pd.DataFrame(labels | {"from": edges[:-1], "to": edges[1:], "share": spread.shares}))
     return {"distances": pd.DataFrame(moments), "histograms": pd.concat(histograms)}
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from surprise_cli.data.lists import Lists
-from surprise_cli.metrics.companions import Ndcg, Recall
-from surprise_cli.space.atlas import Geometry
+from surprise_cli.evaluation.statistics import estimate
+from surprise_cli.metrics.accuracy import Ndcg, Recall
+from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import score_lists
-from surprise_cli.studies.statistics import estimate
 
 WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 
 
 def sweep(
-    lab: Lab, geometry: Geometry, rerank: Callable[[float], Lists], weights: Sequence[float], top_n: int
+    lab: Lab, spec: SpaceSpec, rerank: Callable[[float], Lists], weights: Sequence[float], top_n: int
 ) -> pd.DataFrame:
     """A row for each weight. Without held-out ratings, `kept`, the share of the base list that stays, stands alone."""
 
@@ -25,7 +25,7 @@ def sweep(
 
     base, metrics = best(0), (Recall(), Ndcg()) if lab.held_out else ()
     rows = []
-    for weight, scored in zip(weights, score_lists(lab, geometry, [best(w) for w in weights], metrics), strict=True):
+    for weight, scored in zip(weights, score_lists(lab, spec, [best(w) for w in weights], metrics), strict=True):
         row = {"weight": weight, "top_n": top_n, "limits": lab.limits.name} | estimate(scored.by_user()).columns(
             "normalised_surprise"
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from surprise_cli.studies.statistics import Estimate, estimate, t_estimate
+from surprise_cli.evaluation.statistics import Estimate, estimate, t_estimate
 
 
 def change(before: pd.Series, after: pd.Series) -> Estimate:

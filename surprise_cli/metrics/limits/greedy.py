@@ -19,6 +19,6 @@ def greedy_steps(space: Space, surprise: np.ndarray, lengths: np.ndarray) -> tup
         paid[:, step] = state[rows, chosen]
         state[rows, chosen] = CLOSED
         if step + 1 < longest:
-            space.absorb(state, Ragged(one_each, chosen))
+            space.lower_surprise(state, Ragged(one_each, chosen))
     paid[np.arange(longest) >= np.tile(lengths, 2)[:, None]] = 0
     return paid[:users], paid[users:]

@@ -1,0 +1,78 @@
+"""Trading the base order for curiosity, or for surprise. A weight of 0 changes nothing."""
+
+import numpy as np
+
+from surprise_cli.core.kernels import kernel
+from surprise_cli.core.threads import parallel_map
+from surprise_cli.data.lists import Lists
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.metrics.sequences import nearest_known
+from surprise_cli.space.spaces import Space
+
+POOL = 100
+
+
+def _in_order(lists: Lists, entries: np.ndarray) -> Lists:
+    """Scores of k down to 1, so that anything that sorts by score keeps the new order."""
+    scores = np.repeat(lists.items.lengths.astype(np.int32), lists.items.lengths) - lists.items.places
+    return lists.reordered(entries, scores.astype(np.float32))
+
+
+def by_gaps(lists: Lists, gaps: np.ndarray, weight: float, pool: int = POOL) -> Lists:
+    """Sort each list's first `pool` items by (1 - weight) base rank + weight rank of gap. Ties keep the base order."""
+    places = lists.items.places
+    ranks = lists.items.ranks(gaps if places.max(initial=0) < pool else np.where(places < pool, gaps, np.inf))
+    # In whole millionths, so that equal blends tie exactly.
+    share = np.int64(round(weight * 1e6))
+    return _in_order(lists, lists.items.order(places * (1_000_000 - share) + ranks * share))
+
+
+def by_surprise(lists: Lists, space: Space, known: Ragged, weight: float, pool: int = POOL) -> Lists:
+    """Greedily take the item with the best (1 - weight) standing + weight surprise, given the items before it.
+
+    Standing falls from 1 to 0 down the pool, and surprise is scaled to span 0..1 over it at the start.
+    `known` has a row for each list. A list whose user knows nothing stays as it is.
+    """
+    in_pool = (lists.items.places < pool) & (known.lengths > 0)[lists.items.owners]
+    candidates = lists.items.keep(in_pool)
+    alone, chosen = nearest_known(space, known, candidates).least, np.empty(len(candidates.values), np.int64)
+
+    def fill(batch: slice) -> None:
+        part, start = candidates.take(batch), candidates.starts[batch.start]
+        if len(part.values):
+            entries = slice(start, start + len(part.values))
+            chosen[entries] = start + _trade(
+                *space.pairs(part.values, part.values), part.starts, alone[entries], weight
+            )
+
+    parallel_map(fill, space.batches(candidates), "re-ranking")
+    entries = np.arange(len(in_pool))
+    entries[in_pool] = entries[in_pool][chosen]
+    return _in_order(lists, entries)
+
+
+@kernel
+def _trade(
+    table: np.ndarray, columns: np.ndarray, rows: np.ndarray, starts: np.ndarray, surprise: np.ndarray, weight: float
+) -> np.ndarray:
+    order = np.arange(len(surprise))
+    for u in range(len(starts) - 1):
+        first, last, low, high = starts[u], starts[u + 1], np.inf, 0.0
+        for n in range(first, last):
+            low, high = min(low, surprise[n]), max(high, surprise[n])
+        per_place, per_surprise = (
+            (1 - weight) / max(last - first - 1, 1),
+            weight / (high - low if high > low else max(high, 1e-30)),
+        )
+        for step in range(first, last):
+            best, best_value = step, -np.inf
+            for place in range(step, last):
+                n = order[place]
+                if step > first:
+                    surprise[n] = min(surprise[n], table[rows[order[step - 1]], columns[n]])
+                value = per_surprise * surprise[n] - per_place * (n - first)
+                if value > best_value:
+                    best, best_value = place, value
+            for place in range(best, step, -1):  # The rest keep their base order, which settles ties.
+                order[place], order[place - 1] = order[place - 1], order[place]
+    return order
