@@ -10,6 +10,7 @@ from sklearn.metrics import pairwise
 
 from benchmarks import generated
 from benchmarks.harness import best_time, show
+from surprise_cli.core.memo import Lazy
 from surprise_cli.core.threads import thread_count
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import RatingColumns, Terms
@@ -58,9 +59,7 @@ def _best_peer(name, vectors):
 
 
 def matrix(distance, vectors):
-    return StreamedSpace(
-        lambda _, reverse: distance.pairwise(vectors, reverse), vectors.shape[0], distance.symmetric
-    ).matrix()
+    return StreamedSpace(Lazy.of(vectors), distance.pairwise, vectors.shape[0], distance.symmetric).matrix()
 
 
 def run(bench):

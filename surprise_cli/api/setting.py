@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
 from surprise_cli.core.cache import Cache
+from surprise_cli.core.defaults import MEMORY_BYTES
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.memo import Memo
 from surprise_cli.core.settings import validate
@@ -28,9 +29,10 @@ from surprise_cli.io.tables import Source
 from surprise_cli.io.vectors import VectorSource
 from surprise_cli.metrics.base import HeldOut
 from surprise_cli.metrics.limits import LIMITS, Limits, Tight
-from surprise_cli.space.cache import DEFAULT_MEMORY, SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.distances import DISTANCES, Cosine, Distance, distance_from
 from surprise_cli.space.models import MODELS, Model, RatingColumns
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.design import Seed
 from surprise_cli.studies.lab import Lab
 
@@ -67,7 +69,7 @@ class _Settings(Dialect):
     distance: Annotated[Distance, DISTANCES] = Cosine()
     limits: Annotated[Limits, LIMITS] = Tight()
     seed: Seed = 23
-    memory: Memory = DEFAULT_MEMORY  # type: ignore[assignment]
+    memory: Memory = MEMORY_BYTES  # type: ignore[assignment]
     data_dir: Path | None = None
     scheduler: str | None = None
 

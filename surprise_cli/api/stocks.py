@@ -9,7 +9,7 @@ from surprise_cli.api.setting import Options, Setting, announce
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.settings import validate
 from surprise_cli.io.tables import Source
-from surprise_cli.metrics.surprise import find_limits
+from surprise_cli.metrics.limits.users import find_limits
 from surprise_cli.studies.design import Design
 
 
@@ -30,7 +30,7 @@ def stock(
     with setting.lab() as (lab, unusable):
         sample, spaces = validate(Design, {"users": users, "seed": lab.seed}).sample(lab.ratings), lab.spaces
         wanted, space = (np.full(len(sample), min(length or spaces.size, spaces.size)), spaces.space(setting.spec))
-        found, lengths, _ = find_limits(space, lab.ratings.known, sample, wanted, lab.limits, memory=spaces.memory)
+        found, lengths = find_limits(space, lab.ratings.known.take(sample), wanted, lab.limits, memory=spaces.memory)
     announce(unusable)
     columns = {
         "user_id": lab.ratings.users.column(sample),

@@ -41,6 +41,9 @@ class Items:
         return digest(*parts)
 
     def over(self, catalogue: Ids) -> "Items":
+        """The same for these items; blank for any that is not here."""
+        if catalogue.labels == self.ids.labels:
+            return self
         rows = self.ids.find(catalogue)  # -1 picks the blank that is appended below.
 
         def pick(field: np.ndarray | None, blank: object) -> np.ndarray | None:
@@ -51,7 +54,8 @@ class Items:
             padded = sp.vstack([topics.membership, sp.csr_array((1, len(topics.names)))], format="csr")[rows]
             used = np.unique(padded.indices)
             topics = Topics([topics.names[topic] for topic in used], padded[:, used].sorted_indices())
-        titles, descriptions = pick(self.titles, ""), pick(self.descriptions, "")
+        titles = pick(self.titles, "")
+        descriptions = pick(self.descriptions, "")
         return Items(catalogue, titles, descriptions, topics, pick(self.arrivals, np.nan))
 
     def described_by(self, other: "Items") -> "Items":
@@ -66,6 +70,14 @@ class Items:
                 "with a genres, tags or categories column."
             )
         return self.topics
+
+    def require_titles(self, purpose: str) -> np.ndarray:
+        if self.titles is None:
+            raise DataError(
+                f"{purpose} needs titles: give an items file (--items, or `items:` under `dataset`) "
+                "with a title column."
+            )
+        return self.titles
 
     def require_descriptions(self, purpose: str) -> np.ndarray:
         if self.descriptions is None:

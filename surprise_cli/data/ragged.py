@@ -101,11 +101,18 @@ class Ragged:
         """Where these rows' values are."""
         return spans(self.starts[:-1][rows], self.lengths[rows])
 
+    def span(self, rows: slice) -> slice:
+        """Where a range of rows has its values."""
+        return slice(self.starts[rows.start], self.starts[rows.stop])
+
     def take(self, rows: np.ndarray | slice) -> "Ragged":
         if isinstance(rows, slice):
             starts = self.starts[rows.start : rows.stop + 1]
             return Ragged(starts - starts[0], self.values[starts[0] : starts[-1]])
-        return Ragged(offsets(self.lengths[rows]), self.values[self.entries(rows)])
+        if len(rows) == len(self) and (rows == np.arange(len(self))).all():
+            return self
+        starts = offsets(self.lengths[rows])
+        return Ragged(starts, _gathered(self.values, self.starts[rows], starts))
 
     def keep(self, mask: np.ndarray) -> "Ragged":
         return Ragged(offsets(mask)[self.starts], self.values[mask])
@@ -143,6 +150,16 @@ class Ragged:
     def matrix(self, columns: int, weights: np.ndarray | None = None) -> sp.csr_array:
         weights = np.ones(len(self.values)) if weights is None else weights
         return sp.csr_array((weights, self.values, self.starts), shape=(len(self), columns), copy=True)
+
+
+@kernel
+def _gathered(values: np.ndarray, sources: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    out = np.empty(starts[-1], values.dtype)
+    for row in range(len(sources)):
+        source, target = values[sources[row] :], out[starts[row] : starts[row + 1]]
+        for n in range(len(target)):
+            target[n] = source[n]
+    return out
 
 
 @kernel

@@ -47,6 +47,10 @@ def words_and_stops(text: str) -> list[str]:
     return re.findall(r"[^\W_]+|[.!?]", _folded(text))
 
 
+def has_terms(text: str) -> bool:
+    return not STOP_WORDS.issuperset(words(text))
+
+
 def objection(text: str) -> str:
     """Why a description cannot be used, or nothing."""
     if not text:
@@ -77,3 +81,11 @@ def term_counts(texts: Iterable[str]) -> sp.csr_array:
     counts = sp.csr_array((np.ones(len(columns)), columns, starts), shape=(len(starts) - 1, len(terms)))
     counts.sum_duplicates()
     return counts
+
+
+def idf_weighted(counts: sp.csr_array, spare_documents: int = 0) -> sp.csr_array:
+    """Each count times ln(N / df), where N also counts any spare documents."""
+    weighted = sp.csr_array(counts, copy=True)
+    frequencies = np.bincount(weighted.indices)
+    weighted.data *= np.log((weighted.shape[0] + spare_documents) / frequencies[weighted.indices])
+    return weighted

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, field_validator, model_validator
 
 from surprise_cli.core.components import Family
+from surprise_cli.core.defaults import MEMORY_BYTES
 from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.settings import InputPath
 from surprise_cli.data.splits import SPLITS
@@ -13,7 +14,6 @@ from surprise_cli.io.columns import Dialect
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.limits import LIMITS
 from surprise_cli.rerankers.curiosity.model import COUNTS
-from surprise_cli.space.cache import DEFAULT_MEMORY
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import MODELS, Need
 from surprise_cli.studies.algorithms import ALGORITHMS
@@ -78,7 +78,7 @@ class Config(Design):
     name: str = Field("", description="The folder under results/. By default the file's stem.")
     dataset: Annotated[DatasetSettings, BeforeValidator(_from_name, json_schema_input_type=str | DatasetSettings)]
     study: Annotated[Study, STUDIES] = SurpriseStudy()
-    memory: Memory = Field(ByteSize(DEFAULT_MEMORY), description="The budget for matrices and blocks, such as 2GB.")
+    memory: Memory = Field(ByteSize(MEMORY_BYTES), description="The budget for matrices and blocks, such as 2GB.")
 
     @field_validator("name")
     @classmethod

@@ -24,7 +24,8 @@ from surprise_cli.experiment.sources import Sources, fetch
 from surprise_cli.io.reader import Reader
 from surprise_cli.io.writing import write_table
 from surprise_cli.report.page import write_report
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.base import Tables
 from surprise_cli.studies.lab import Executor, Lab
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surprise_cli.metrics.base import Metric, MetricContext
-from surprise_cli.metrics.sequences import steps
+from surprise_cli.metrics.item_surprise import nearest_earlier
 
 
 def discounts(places: np.ndarray) -> np.ndarray:
@@ -61,9 +61,7 @@ class Diversity(Metric):
     name = "diversity"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        return context.listed.means(
-            steps(context.spaces.space(context.spec), context.listed, np.zeros(len(context.listed.values))).spread
-        )
+        return context.listed.means(nearest_earlier(context.spaces.space(context.spec), context.listed).mean)
 
 
 class Coverage(Metric):

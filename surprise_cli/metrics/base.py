@@ -12,9 +12,10 @@ from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.metrics.sequences import nearest_known
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.metrics.item_surprise import nearest_known
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.distances import Cosine
+from surprise_cli.space.spec import SpaceSpec
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.base import Metric, MetricContext
-from surprise_cli.metrics.sequences import nearest_known
+from surprise_cli.metrics.item_surprise import nearest_known
 from surprise_cli.space.summary import sample_distances
 
 Relevance = Literal["similarity", "held-out"]

@@ -14,8 +14,9 @@ from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.recommenders.selection import best_items
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.spaces import Space
+from surprise_cli.space.spec import SpaceSpec
 
 # From positions of users to a score for each of them and each item. Higher is better.
 Scorer = Callable[[np.ndarray], np.ndarray]

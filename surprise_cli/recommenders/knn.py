@@ -7,9 +7,9 @@ from surprise_cli.core.kernels import kernel
 from surprise_cli.core.simd import WIDTH, aligned, every, if_less, load, store
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.recommenders.base import Recommender, Scorer, Training
-from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.space.distances import Cosine
 from surprise_cli.space.models import Svd
+from surprise_cli.space.spec import SpaceSpec
 
 
 class Knn(Recommender):

@@ -1,184 +1,126 @@
-"""Every space of one dataset, built on demand within a memory budget."""
+"""Every space of one dataset, built on demand and held within a memory budget."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 
-from surprise_cli.core.errors import ConfigError, DataError, examples
+from surprise_cli.core.defaults import MEMORY_BYTES
+from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.hashing import digest
-from surprise_cli.core.memo import Memo
+from surprise_cli.core.memo import Lazy, Memo
 from surprise_cli.core.store import Arrays, Store
 from surprise_cli.data.dataset import Dataset
 from surprise_cli.data.vectors import Matrix
 from surprise_cli.space import sparse
-from surprise_cli.space.distances import Distance
 from surprise_cli.space.models import Model
+from surprise_cli.space.neighbours import neighbour_bytes
 from surprise_cli.space.pairwise import PairwiseKernel
 from surprise_cli.space.spaces import MatrixSpace, Space, StreamedSpace
+from surprise_cli.space.spec import SpaceSpec
+from surprise_cli.space.vectors import checked_for, packed, unpacked
 
-DEFAULT_MEMORY = 2 * 10**9
-LARGEST_VALUE = 1e15
-_SPARSE_BELOW = 0.1
-
-# Arguments: users who rated both items, each of the two, and anything.
+# Arguments: the users who rated both items, the first, the second, and anything at all.
 CountForm = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 
 
-@dataclass(frozen=True)
-class SpaceSpec:
-    """A model and a distance: what makes a space."""
-
-    model: Model
-    distance: Distance
-
-    @property
-    def label(self) -> str:
-        return f"{self.model.label}_{self.distance.label}"
-
-    @property
-    def code(self) -> str:
-        codes = self.model.published_code, self.distance.published_code
-        return "".join(codes) if all(codes) else ""
-
-    @property
-    def conflict(self) -> str:
-        """Why the two cannot go together, or nothing."""
-        if not (self.model.signed and self.distance.needs_counts):
-            return ""
-        return (
-            f"distance '{self.distance.name}' needs vectors with no negative values, and those of model "
-            f"'{self.model.name}' have some. Use euclidean or cosine, or another model."
-        )
-
-
 class SpaceCache:
-    def __init__(self, dataset: Dataset, store: Store | None = None, memory: int = DEFAULT_MEMORY) -> None:
-        self.dataset, self.store, self.memory = dataset, store or Store(), memory
+    """Only this class knows whether a matrix is behind a space.
+
+    `held` keeps what is large, under keys of content, in a quarter of the budget; a single matrix may take half.
+    The rest of the budget is for working blocks.
+    """
+
+    def __init__(
+        self, dataset: Dataset, store: Store | None = None, memory: int = MEMORY_BYTES, held: Memo | None = None
+    ) -> None:
+        self.dataset = dataset
+        self.store = store or Store()
+        self.memory = memory
+        self.held = held or Memo(memory / 4)
         self.size = len(dataset.catalogue)
-        # A quarter of the budget holds matrices; a single one may take half.
-        self.matrices_at_once = int(np.clip(memory // 4 // (4 * self.size**2), 1, 6))
-        self._small, self._spaces = Memo(), Memo(self.matrices_at_once)
+        self._keys = Memo()
+        self._vectors = Memo()
+
+    def of(self, dataset: Dataset) -> "SpaceCache":
+        """The spaces of other data, such as another fold, within this same budget."""
+        return SpaceCache(dataset, self.store, self.memory, self.held)
+
+    @property
+    def matrix_bytes(self) -> int:
+        return 4 * self.size**2
 
     @property
     def holds_matrices(self) -> bool:
-        return 4 * self.size**2 <= self.memory / 2
+        return self.matrix_bytes <= self.memory / 2
+
+    @property
+    def holds_several(self) -> bool:
+        """Whether two spaces can be worked on at once."""
+        return 2 * self.matrix_bytes <= self.held.capacity
 
     def key(self, part: Model | SpaceSpec) -> str:
+        """Covers all that the vectors, or the distances, are made from."""
         if isinstance(part, SpaceSpec):
             return digest(self.key(part.model), part.distance.key)
-        return self._small.get(
-            ("key", part), lambda: digest(part.key, part.inputs(self.dataset), self.dataset.catalogue.key)
-        )
+        return self._keys.get(part, lambda: digest(part.key, part.inputs(self.dataset), self.dataset.catalogue.key))
 
     def vectors(self, model: Model) -> Matrix:
         def build() -> Matrix:
             if not model.cached:
                 return model.vectors(self.dataset)
             stored = self.store.arrays(
-                "vectors", model.label, self.key(model), lambda: _packed(model.vectors(self.dataset))
+                "vectors", model.label, self.key(model), lambda: packed(model.vectors(self.dataset))
             )
-            return _unpacked(stored)
+            return unpacked(stored)
 
-        return self._small.get(("vectors", model), build)
+        return self._vectors.get(model, build)
 
     def space(self, spec: SpaceSpec) -> Space:
         if spec.conflict:
             raise ConfigError(spec.conflict)
-        return self._spaces.get(spec, lambda: self._space(spec), 1)
+        key = "space", self.key(spec)
+        if self.holds_matrices:
+            return self.held.get(key, lambda: self._with_matrix(spec), self.matrix_bytes + neighbour_bytes(self.size))
+        return self.held.get(key, lambda: self.streamed(spec), neighbour_bytes(self.size))
 
-    def _space(self, spec: SpaceSpec) -> Space:
-        ready = Memo()
+    def streamed(self, spec: SpaceSpec) -> StreamedSpace:
+        """The space with no matrix, whatever the budget: for work that touches few of the pairs."""
+        ready = Lazy(lambda: checked_for(spec, self.vectors(spec.model), self.dataset.catalogue))
+        return StreamedSpace(ready, spec.distance.pairwise, self.size, spec.distance.symmetric, *self._names(spec))
 
-        def factory(items: np.ndarray | None, reverse: bool) -> PairwiseKernel:
-            vectors = ready.get(None, lambda: self._fit_for(spec))
-            return spec.distance.pairwise(vectors if items is None else vectors[items], reverse)
+    def _names(self, spec: SpaceSpec) -> tuple[str, str, Store]:
+        return spec.label, self.key(spec), self.store
 
-        symmetric, label, key = spec.distance.symmetric, spec.label, self.key(spec)
-        streamed = StreamedSpace(factory, self.size, symmetric, label, key, self.store)
-        if not self.holds_matrices:
-            return streamed
-
+    def _with_matrix(self, spec: SpaceSpec) -> Space:
         def build() -> Arrays:
             # Stored so that numpy.load gives [i, j] = dist(i, j); the transposition copies nothing.
-            return {"matrix": streamed.matrix().T, "item_ids": np.array(self.dataset.catalogue.labels.to_pylist())}
+            matrix = self.streamed(spec).matrix().T
+            return {"matrix": matrix, "item_ids": np.array(self.dataset.catalogue.labels.to_pylist())}
 
-        return MatrixSpace(
-            self.store.arrays("distances", label, key, build)["matrix"].T, symmetric, label, key, self.store
-        )
+        stored = self.store.arrays("distances", spec.label, self.key(spec), build)
+        return MatrixSpace(stored["matrix"].T, spec.distance.symmetric, *self._names(spec))
 
     def co_ratings(self, form: CountForm | None = None) -> Space:
         """How many users rated both items, or some `form` of that, served as distances are."""
+        ratings = self.dataset.ratings
+        users = int(np.count_nonzero(ratings.known.lengths))
 
-        def factory(items: np.ndarray | None, reverse: bool) -> PairwiseKernel:
-            rated = self._small.get("raters", lambda: self.dataset.ratings.matrix(binary=True).T.tocsr())
-            rated = rated if items is None else rated[items]
-            both, raters = sparse.overlap_sums(rated, rated), np.diff(rated.indptr)
-            users = int(np.count_nonzero(self.dataset.ratings.known.lengths))
+        def pairwise(rated: Matrix, reverse: bool) -> PairwiseKernel:
+            assert not isinstance(rated, np.ndarray)
+            both = sparse.overlap_sums(rated, rated)
+            raters = np.diff(rated.indptr)
 
             def block(known: np.ndarray, columns: slice) -> np.ndarray:
                 counts = both(known, columns)
-                return (form(counts, raters[known, None], raters, users) if form else counts).astype(np.float32)
+                if form:
+                    counts = form(counts, raters[known, None], raters, users)
+                return counts.astype(np.float32)
 
             return sparse.pairwise(block, len(raters))
 
-        streamed = StreamedSpace(factory, self.size, True, "co-ratings")
-        return self._small.get(
-            ("co-ratings", form),
-            lambda: MatrixSpace(streamed.matrix(), True) if self.matrices_at_once > 1 else streamed,
-        )
-
-    def _fit_for(self, spec: SpaceSpec) -> Matrix:
-        model, distance = spec.model, spec.distance
-        vectors = self.vectors(model)
-        vectors = _in_working_form(model.weighted(vectors) if distance.geometric else vectors)
-        lowest, highest = (np.ravel(_dense(extreme(axis=1))) for extreme in (vectors.min, vectors.max))
-        largest = np.maximum(highest, -lowest)
-        remedy = " For ratings of 0 or below, use the model {name: ratings, binary: true}." * (model.name == "ratings")
-        faults = {
-            f"holds a value beyond {LARGEST_VALUE:g}. Rescale the vectors.": largest > LARGEST_VALUE,
-            f"has a negative value, which {distance.name} cannot take. Use euclidean or cosine.{remedy}": (
-                distance.needs_counts & (lowest < 0)
-            ),
-            f"is all zeros, for which {distance.name} is undefined. Remove it, or use euclidean.{remedy}": (
-                distance.needs_direction & (largest < 1e-100)
-            ),
-        }
-        for fault, items in faults.items():
-            if items.any():
-                named = examples(self.dataset.catalogue.names(np.flatnonzero(items)[:6]))
-                raise DataError(f"Under model '{model.name}', the vector of item {named} {fault}")
-        return vectors
-
-
-def _dense(values: Matrix) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else values.toarray()
-
-
-def _in_working_form(vectors: Matrix) -> Matrix:
-    """Sparse or dense by how full the vectors are, whichever way they were given."""
-    filled = np.count_nonzero(vectors if isinstance(vectors, np.ndarray) else vectors.data)
-    if filled > _SPARSE_BELOW * vectors.shape[0] * vectors.shape[1]:
-        values = _dense(vectors)
-        return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else float)
-    compressed = sp.csr_array(vectors, dtype=float)
-    compressed.sum_duplicates()
-    return compressed
-
-
-def _packed(vectors: Matrix) -> Arrays:
-    if isinstance(vectors, np.ndarray):
-        return {"dense": vectors}
-    return {
-        "data": vectors.data,
-        "indices": vectors.indices,
-        "indptr": vectors.indptr,
-        "shape": np.array(vectors.shape),
-    }
-
-
-def _unpacked(arrays: Arrays) -> Matrix:
-    if "dense" in arrays:
-        return arrays["dense"]
-    return sp.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=tuple(arrays["shape"]))
+        audiences: Lazy[Matrix] = Lazy(lambda: ratings.matrix(binary=True).T.tocsr())
+        streamed = StreamedSpace(audiences, pairwise, self.size, True, "co-ratings")
+        key = "co-ratings", ratings.known_key, form
+        if self.holds_several:
+            return self.held.get(key, lambda: MatrixSpace(streamed.matrix(), True), self.matrix_bytes)
+        return self.held.get(key, lambda: streamed, 24 * len(ratings))

@@ -22,6 +22,8 @@ class Model(Component):
 
     needs: ClassVar[tuple[Need, ...]]  # What an item must have to be in the catalogue.
     signed: ClassVar[bool] = False  # Whether its vectors are sure to hold negative values.
+    content: ClassVar[bool] = True  # Whether it places items by what they are, and not by who chose them.
+    alike: ClassVar[str] = "their vectors say so"  # Ends the sentence "Items are alike when".
     slow: ClassVar[bool] = False  # Whether to build it in the background.
     cached: ClassVar[bool] = True
 
@@ -39,6 +41,8 @@ class Model(Component):
 
 
 class TextModel(Model):
+    alike = "their descriptions are"
+
     def texts(self, dataset: Dataset) -> list[str]:
         return list(dataset.items.require_descriptions(f"Model '{self.name}'"))
 
@@ -57,9 +61,7 @@ class Terms(TextModel):
         return text.term_counts(self.texts(dataset))
 
     def weighted(self, vectors: Matrix) -> Matrix:
-        weighted = sp.csr_array(vectors, copy=True)
-        weighted.data *= np.log(weighted.shape[0] / np.bincount(weighted.indices))[weighted.indices]
-        return weighted
+        return text.idf_weighted(vectors)
 
 
 class Doc2Vec(TextModel):
@@ -102,12 +104,54 @@ class Doc2Vec(TextModel):
         return model.dv.vectors
 
 
-class RatingColumns(Model):
+class TitleWords(Terms):
+    """The terms of each item's title, for catalogues that have no other text."""
+
+    name = "titles"
+    code = ""
+    needs = ("titles",)
+    alike = "their titles share words"
+
+    def texts(self, dataset: Dataset) -> list[str]:
+        return list(dataset.items.require_titles(f"Model '{self.name}'"))
+
+    def weighted(self, vectors: Matrix) -> Matrix:
+        # In a small shop every title may hold the brand, and a weight of 0 could leave one with no direction.
+        return text.idf_weighted(vectors, spare_documents=1)
+
+
+class TasteModel(Model):
+    needs = ("ratings",)
+    content = False
+    alike = "the same people chose them"
+
+
+class Audience(TasteModel):
+    """A 1 for each user who chose the item, and a dimension of its own, of length sqrt(shrink).
+
+    Its cosine is both / sqrt((n_i + shrink) (n_j + shrink)), so items that one person happened to choose together are
+    not taken for the same. The values of ratings, play counts and quantities play no part.
+    """
+
+    name = "audience"
+    cached = False
+
+    shrink: float = Field(10, ge=0)
+
+    def inputs(self, dataset: Dataset) -> str:
+        return dataset.ratings.known_key
+
+    def vectors(self, dataset: Dataset) -> Matrix:
+        choosers = dataset.ratings.matrix(binary=True).T.tocsr()
+        own = np.sqrt(self.shrink) * sp.eye_array(choosers.shape[0], format="csr")
+        return sp.hstack([choosers, own], format="csr")
+
+
+class RatingColumns(TasteModel):
     """The item's column of the rating matrix, 0 where unrated; with `binary`, 1 for any rating."""
 
     name = "ratings"
     code = "U"
-    needs = ("ratings",)
     cached = False
 
     binary: bool = False
@@ -116,12 +160,11 @@ class RatingColumns(Model):
         return dataset.ratings.matrix(self.binary).T.tocsr()
 
 
-class Svd(Model):
+class Svd(TasteModel):
     """Rows of Q in the truncated SVD R = U S Q', not scaled by the singular values."""
 
     name = "svd"
     code = "V"
-    needs = ("ratings",)
     signed = True
 
     rank: int = Field(100, ge=1, le=4096)
@@ -145,6 +188,7 @@ class OwnVectors(Model):
 
     name = "vectors"
     needs = ("vectors",)
+    alike = "your vectors say so"
     cached = False
 
     def inputs(self, dataset: Dataset) -> str:
@@ -161,6 +205,7 @@ class TopicFlags(Model):
 
     name = "topics"
     needs = ("topics",)
+    alike = "they share topics"
     cached = False
 
     def inputs(self, dataset: Dataset) -> str:
@@ -195,4 +240,6 @@ class Sentence(TextModel):
         return encoder.encode(list(distinct), show_progress_bar=False)[rows]
 
 
-MODELS: Family[Model] = Family("model", Model, Terms, Doc2Vec, RatingColumns, Svd, OwnVectors, TopicFlags, Sentence)
+MODELS: Family[Model] = Family(
+    "model", Model, Audience, RatingColumns, Svd, OwnVectors, TopicFlags, Terms, TitleWords, Doc2Vec, Sentence
+)

@@ -25,7 +25,9 @@ def neighbours(space: Space) -> tuple[Graph, Graph]:
     """For each i: the items j of least dist(i, j), its *parents*; and of least dist(j, i), its *children*."""
 
     def build() -> Arrays:
-        sides = [_nearest(space, reverse) for reverse in ([True] if space.symmetric else [True, False])]
+        sides = [nearest_items(space, _width(space.size))]
+        if not space.symmetric:
+            sides.append(nearest_items(space, _width(space.size), reverse=False))
         return {
             "items": np.stack([side.items for side in sides]),
             "distances": np.stack([side.distances for side in sides]),
@@ -36,8 +38,18 @@ def neighbours(space: Space) -> tuple[Graph, Graph]:
     return parents, children
 
 
-def _nearest(space: Space, reverse: bool) -> Graph:
-    width = min(int(np.clip(_ENTRIES // space.size, _FEWEST, _MOST)), space.size - 1)
+def neighbour_bytes(size: int) -> int:
+    """What `neighbours` holds for a symmetric space of so many items."""
+    return 8 * size * _width(size)
+
+
+def _width(size: int) -> int:
+    return int(np.clip(_ENTRIES // size, _FEWEST, _MOST))
+
+
+def nearest_items(space: Space, count: int, reverse: bool = True) -> Graph:
+    """For each i, the `count` others of least dist(i, j); or with `reverse` false, of least dist(j, i)."""
+    width = min(count, space.size - 1)
     # A distance's bits above its item's position: one sort of integers orders both, ties included.
     keys = np.empty((space.size, width), np.int64)
 

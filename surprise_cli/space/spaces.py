@@ -1,35 +1,49 @@
 """A space serves blocks of distances. Whether they come from a matrix or from vectors is hidden here."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.memo import Memo
+from surprise_cli.core.memo import Lazy, Memo
 from surprise_cli.core.store import Arrays, Store
 from surprise_cli.core.threads import blocks, parallel_map
-from surprise_cli.data.ragged import Ragged
+from surprise_cli.data.ragged import Ragged, run_starts, stable_order
+from surprise_cli.data.vectors import Matrix
 from surprise_cli.space.pairwise import PairwiseKernel
 
-# Arguments: some items (None for all), and whether to reverse the distance.
-PairwiseFactory = Callable[[np.ndarray | None, bool], PairwiseKernel]
+# Arguments: the vectors, and whether to reverse the distance.
+PairwiseFactory = Callable[[Matrix, bool], PairwiseKernel]
+
+# The items of one batch, without a matrix. Sparse vectors are dear to gather and cheap to compare.
+_DENSE_BATCH = 2048
+_SPARSE_BATCH = 32_768
 
 
-class Pairs(NamedTuple):
-    """dist(items[i], known[j]) is `table[rows[j], columns[i]]`."""
+class ItemRows(NamedTuple):
+    """Part of the distances from some `items` to some `others`.
+
+    dist(items[entries[e]], others[n]) is `table[rows[e], columns[n]]`. The entries of one item lie together, in order.
+    """
 
     table: np.ndarray
-    columns: np.ndarray
+    entries: np.ndarray
     rows: np.ndarray
+    columns: np.ndarray
 
 
 class Space:
     """dist(i, j) is always how surprising item i is to someone who knows item j."""
 
     def __init__(self, size: int, symmetric: bool, label: str = "", key: str = "", store: Store | None = None) -> None:
-        self.size, self.symmetric, self.label, self.key = size, symmetric, label, key
-        self._store, self._derived = store or Store(), Memo()
+        self.size = size
+        self.symmetric = symmetric
+        self.label = label
+        self.key = key
+        self._store = store or Store()
+        self._derived = Memo()
 
     def derived(self, kind: str, build: Callable[[], Arrays]) -> Arrays:
         """Arrays that depend on this space alone, built once."""
@@ -43,45 +57,66 @@ class Space:
         """Lower surprise[u, i] to dist(i, j) for each item j in learnt[u]. Negative entries stay."""
         raise NotImplementedError
 
-    def pairs(self, items: np.ndarray, known: np.ndarray) -> Pairs:
+    def among(self, items: np.ndarray) -> np.ndarray:
+        """[j, i] = dist(items[i], items[j])"""
         raise NotImplementedError
 
-    def batches(self, *groups: Ragged) -> list[slice]:
-        """Ranges of users whose items `pairs` can take at once."""
-        raise NotImplementedError
+    def batches(self, listed: Ragged, other_starts: np.ndarray) -> list[slice]:
+        """Ranges of lists to give `visit_rows` together. The items that list n meets begin at `other_starts[n]`."""
+        return blocks(len(listed), len(listed))
 
     def rows(self, known: np.ndarray, reverse: bool = False) -> np.ndarray:
+        """The whole table that `tiles` gives in parts."""
         out = np.empty((len(known), self.size), np.float32)
         for rows, columns, tile in self.tiles(known, reverse):
             out[rows, columns] = tile
         return out
 
-    def among(self, items: np.ndarray) -> np.ndarray:
-        """[j, i] = dist(items[i], items[j])"""
-        table, columns, rows = self.pairs(items, items)
-        return table[rows[:, None], columns]
+    def visit_rows(self, items: np.ndarray, others: np.ndarray, visit: Callable[[ItemRows], None]) -> None:
+        """Show `visit`, on several threads, each item's distances to the others.
+
+        An item that many lists hold has its row made once, and read while it is in the processor's cache.
+        """
+        entries = stable_order(items)
+        is_new = run_starts(items[entries])
+        distinct = items[entries[is_new]]
+        rows = np.cumsum(is_new, dtype=np.int32) - 1
+        starts = np.append(np.flatnonzero(is_new), len(items))
+
+        def show(part: slice) -> None:
+            table, places = self._rows_from(distinct[part])
+            own = slice(starts[part.start], starts[part.stop])
+            visit(ItemRows(table, entries[own], places[rows[own] - part.start], others.view(np.uint32)))
+
+        parallel_map(show, blocks(len(distinct), int(np.clip(2**21 // self.size, 8, 256))))
+
+    def _rows_from(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A table, and the row of it that holds dist(item, every j) for each item."""
+        return self.rows(items, reverse=True), np.arange(len(items), dtype=np.int32)
 
 
 class MatrixSpace(Space):
+    """Holds every distance."""
+
     def __init__(self, matrix: np.ndarray, symmetric: bool, label: str = "", key: str = "", store: Store | None = None):
         """`matrix[j, i]` is dist(i, j): what one known item does to the catalogue lies together."""
         super().__init__(len(matrix), symmetric, label, key, store)
         self.matrix = np.ascontiguousarray(matrix, np.float32)
 
     def tiles(self, known: np.ndarray, reverse: bool = False) -> Iterator[tuple[slice, slice, np.ndarray]]:
+        turned = reverse and not self.symmetric
         for rows in blocks(len(known), 64):
-            turned = reverse and not self.symmetric
             tile = self.matrix[:, known[rows]].T if turned else self.matrix[known[rows]]
             yield rows, slice(0, self.size), np.ascontiguousarray(tile)
 
     def lower_surprise(self, surprise: np.ndarray, learnt: Ragged) -> None:
         _lower(surprise.view(np.int32), self.matrix.view(np.int32), learnt.starts, learnt.values, 0)
 
-    def pairs(self, items: np.ndarray, known: np.ndarray) -> Pairs:
-        return Pairs(self.matrix, items, known)
+    def among(self, items: np.ndarray) -> np.ndarray:
+        return self.matrix[items[:, None], items]
 
-    def batches(self, *groups: Ragged) -> list[slice]:
-        return blocks(len(groups[0]), 1024)
+    def _rows_from(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (self.matrix, items) if self.symmetric else super()._rows_from(items)
 
 
 class StreamedSpace(Space):
@@ -89,6 +124,7 @@ class StreamedSpace(Space):
 
     def __init__(
         self,
+        vectors: Lazy[Matrix],
         factory: PairwiseFactory,
         size: int,
         symmetric: bool,
@@ -97,11 +133,16 @@ class StreamedSpace(Space):
         store: Store | None = None,
     ) -> None:
         super().__init__(size, symmetric, label, key, store)
-        self._factory, self._kernels = factory, Memo()
+        self._vectors = vectors
+        self._factory = factory
+        self._kernels = Memo()
 
     def _pairwise(self, reverse: bool = False) -> PairwiseKernel:
         reverse = reverse and not self.symmetric
-        return self._kernels.get(reverse, lambda: self._factory(None, reverse))
+        return self._kernels.get(reverse, lambda: self._factory(self._vectors.get(), reverse))
+
+    def _of_only(self, items: np.ndarray) -> "StreamedSpace":
+        return StreamedSpace(Lazy.of(self._vectors.get()[items]), self._factory, len(items), self.symmetric)
 
     def tiles(self, known: np.ndarray, reverse: bool = False) -> Iterator[tuple[slice, slice, np.ndarray]]:
         pairwise = self._pairwise(reverse)
@@ -117,16 +158,29 @@ class StreamedSpace(Space):
                 local = local.keep((places >= rows.start) & (places < rows.stop))
             _lower(surprise.view(np.int32), tile.view(np.int32), local.starts, local.values, columns.start)
 
-    def pairs(self, items: np.ndarray, known: np.ndarray) -> Pairs:
-        involved, places = np.unique(np.concatenate([items, known]), return_inverse=True)
-        subjects, columns = np.unique(places[: len(items)], return_inverse=True)
-        part = StreamedSpace(lambda _, reverse: self._factory(involved, reverse), len(involved), self.symmetric)
-        table = np.ascontiguousarray(part.rows(subjects, reverse=True).T)
-        return Pairs(table, columns.astype(np.int32), places[len(items) :].astype(np.int32))
+    def among(self, items: np.ndarray) -> np.ndarray:
+        return self._of_only(items).rows(np.arange(len(items)))
 
-    def batches(self, *groups: Ragged) -> list[slice]:
-        edges = np.flatnonzero(np.diff(sum(group.starts[:-1] for group in groups) // 768, prepend=-1))
-        return [slice(start, stop) for start, stop in zip(edges, [*edges[1:], len(groups[0])], strict=True)]
+    def batches(self, listed: Ragged, other_starts: np.ndarray) -> list[slice]:
+        """Every listed item of a batch meets all of its others; unless whole rows of the catalogue cost less."""
+        size = _DENSE_BATCH if isinstance(self._vectors.get(), np.ndarray) else _SPARSE_BATCH
+        distinct = np.count_nonzero(np.bincount(listed.values))
+        if distinct * self.size <= len(listed.values) * size:
+            return super().batches(listed, other_starts)
+        numbers = (listed.starts[:-1] + other_starts) // size
+        edges = [*np.flatnonzero(run_starts(numbers)), len(listed)]
+        return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
+
+    def visit_rows(self, items: np.ndarray, others: np.ndarray, visit: Callable[[ItemRows], None]) -> None:
+        is_involved = np.zeros(self.size, bool)
+        is_involved[items] = True
+        is_involved[others] = True
+        involved = np.flatnonzero(is_involved)
+        if 2 * len(involved) > self.size:
+            return super().visit_rows(items, others, visit)
+        places = np.empty(self.size, np.int32)
+        places[involved] = np.arange(len(involved))
+        return Space.visit_rows(self._of_only(involved), places[items], places[others], visit)
 
     def matrix(self) -> np.ndarray:
         """Every distance, laid out for `MatrixSpace`."""

@@ -16,7 +16,7 @@ from surprise_cli.recommenders.simple import Popular, PureSvd, Random
 from surprise_cli.recommenders.vae import MultVae
 from surprise_cli.rerankers.curiosity.model import CuriosityModel, CuriositySettings
 from surprise_cli.rerankers.curiosity.reranking import POOL, by_gaps, by_surprise
-from surprise_cli.space.cache import SpaceSpec
+from surprise_cli.space.spec import SpaceSpec
 
 _BASES = PureSvd, KnnSvd, KnnCosine, Knn, Popular, Random, Bpr, Warp, MultVae, ExternalLists
 BASES: Family[Recommender] = Family("algorithm", Recommender, *_BASES)

@@ -12,10 +12,11 @@ from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.splits import chronological
 from surprise_cli.evaluation.statistics import estimate
+from surprise_cli.metrics.item_surprise import CLOSED, catalogue_surprise
 from surprise_cli.metrics.limits import Limits, Range
-from surprise_cli.metrics.sequences import CLOSED, catalogue_surprise
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.spaces import MatrixSpace
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.base import Study, Tables
 from surprise_cli.studies.design import Count, Design, space_labels
 from surprise_cli.studies.lab import Lab

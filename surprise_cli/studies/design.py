@@ -22,9 +22,9 @@ from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.limits import LIMITS, Limits, Tight
 from surprise_cli.recommenders.base import Recommender, Request
 from surprise_cli.recommenders.simple import Popular, PureSvd
-from surprise_cli.space.cache import SpaceSpec
 from surprise_cli.space.distances import DISTANCES, Cosine, Distance
 from surprise_cli.space.models import MODELS, Model, Need, RatingColumns
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.algorithms import ALGORITHMS
 
 MAX_CONFIGS = 10_000

@@ -16,7 +16,7 @@ from surprise_cli.data.ratings import Ratings
 from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.simple import Random
-from surprise_cli.space.cache import SpaceSpec
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import idle_items
 from surprise_cli.studies.verdict import Verdict, change

@@ -3,11 +3,12 @@
 import numpy as np
 
 from surprise_cli.data.lists import Lists
-from surprise_cli.metrics.sequences import nearest_known
+from surprise_cli.metrics.item_surprise import nearest_known
 from surprise_cli.recommenders.base import Recommender, Request, Training
 from surprise_cli.recommenders.knn import Knn
 from surprise_cli.recommenders.simple import PureSvd
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import Distribution, distribution
 
 SEGMENTS = 4

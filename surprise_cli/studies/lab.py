@@ -15,11 +15,14 @@ from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.metrics.base import HeldOut
-from surprise_cli.metrics.limits import Limits
-from surprise_cli.metrics.surprise import measure
+from surprise_cli.metrics.item_surprise import nearest_earlier, nearest_known
+from surprise_cli.metrics.limits import Limits, Range
+from surprise_cli.metrics.limits.users import find_limits
+from surprise_cli.metrics.surprise import surprise_columns
 from surprise_cli.recommenders.base import Recommender, Request, Training, users_at_once
 from surprise_cli.recommenders.external import ExternalLists
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
+from surprise_cli.space.spec import SpaceSpec
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,7 +36,7 @@ class Executor:
 
     def width(self, spaces: SpaceCache) -> int:
         """How many configs to work on at once. Two fill each other's serial stretches."""
-        return min(2, thread_count(), spaces.matrices_at_once)
+        return min(2, thread_count()) if spaces.holds_several else 1
 
     def map(self, function: Callable[..., R], spaces: SpaceCache, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
         return [function(spaces, *task) for task in tasks]
@@ -138,4 +141,24 @@ def _measure(
     limits: Limits,
     availability: Availability | None,
 ) -> list[Arrays]:
-    return measure(spaces.space(spec), known, lists, limits, availability, spaces.memory)
+    space, results = spaces.space(spec), []
+    wanted = [each.users.astype(np.int64) << 32 | each.items.lengths for each in lists]
+    cases = np.unique(np.concatenate(wanted))
+    offered = availability and availability.take(cases >> 32)
+    found, lengths = find_limits(space, known.take(cases >> 32), cases & 0xFFFFFFFF, limits, offered, spaces.memory)
+    for each, keys in zip(lists, wanted, strict=True):
+        rows = np.searchsorted(cases, keys)
+        alone, earlier = (
+            nearest_known(space, known.take(each.users), each.items).least,
+            nearest_earlier(space, each.items),
+        )
+        paid = np.minimum(alone, earlier.least)
+        columns = surprise_columns(each.items.sums(paid), Range(*(side[rows] for side in found)), limits.certified)
+        columns["normalised_surprise"][lengths[rows] == 0] = np.nan
+        items = {
+            "item_alone": alone,
+            "item_surprise": paid,
+            "item_nearest": np.where(paid < alone, earlier.nearest, -1),
+        }
+        results.append(columns | {"list_length": each.items.lengths} | items)
+    return results

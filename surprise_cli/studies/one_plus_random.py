@@ -16,7 +16,7 @@ from surprise_cli.data.ragged import Ragged, run_starts
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import RandomSplit, Split
 from surprise_cli.evaluation.statistics import estimate
-from surprise_cli.metrics.sequences import nearest_known
+from surprise_cli.metrics.item_surprise import nearest_known
 from surprise_cli.recommenders.base import Recommender, Request, Training
 from surprise_cli.recommenders.selection import best_items
 from surprise_cli.space.cache import SpaceCache

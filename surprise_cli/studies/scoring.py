@@ -15,8 +15,8 @@ from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.metrics.base import Metric, MetricContext
-from surprise_cli.metrics.sequences import nearest_known
-from surprise_cli.space.cache import SpaceSpec
+from surprise_cli.metrics.item_surprise import nearest_known
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.lab import Lab
 
 _MEANS = ("surprise", "normalised_low", "normalised_high", "normalised_greedy", "exact")

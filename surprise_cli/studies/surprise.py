@@ -9,7 +9,8 @@ import pandas as pd
 
 from surprise_cli.data.lists import Lists
 from surprise_cli.evaluation.statistics import box, comparisons
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import BINS, Distribution, distribution
 from surprise_cli.studies import factorial, flows
 from surprise_cli.studies.base import Study, Tables

@@ -7,7 +7,7 @@ import pandas as pd
 from surprise_cli.data.lists import Lists
 from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.metrics.accuracy import Ndcg, Recall
-from surprise_cli.space.cache import SpaceSpec
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.lab import Lab
 from surprise_cli.studies.scoring import score_lists
 

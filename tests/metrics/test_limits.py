@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
+from surprise_cli.metrics.item_surprise import catalogue_surprise, nearest_earlier, nearest_known
 from surprise_cli.metrics.limits import Exact, Greedy, Range, Tight
 from surprise_cli.metrics.limits.chains import chain_ceiling
 from surprise_cli.metrics.limits.subsets import subset_limits
-from surprise_cli.metrics.sequences import catalogue_surprise
-from surprise_cli.metrics.surprise import measure
+from surprise_cli.metrics.limits.users import find_limits
+from surprise_cli.metrics.surprise import surprise_columns
 from surprise_cli.space import neighbours
 from surprise_cli.space.spaces import MatrixSpace
 
@@ -46,6 +46,13 @@ def limits_of(method, d, known, k):
     return Range(*(side[0] for side in method.find(space, surprise, np.array([k]))))
 
 
+def measured(method, d, known, listed):
+    space, lists, history = space_of(d), Ragged.of([len(listed)], listed), Ragged.of([len(known)], known)
+    paid = np.minimum(nearest_known(space, history, lists).least, nearest_earlier(space, lists).least)
+    limits, _ = find_limits(space, history, lists.lengths, method)
+    return surprise_columns(lists.sums(paid), limits, certified=True)
+
+
 def truth(d, known, k):
     pool = oracles.unknown(d, known)
     table = np.ascontiguousarray(d[np.ix_(pool, pool)].T, np.float32)
@@ -54,10 +61,9 @@ def truth(d, known, k):
 
 def test_the_dissertations_example_of_order():
     d = np.array([[0, 3, 5], [3, 0, 4], [5, 4, 0]], float)
-    lists = Lists(np.array([0, 1]), Ragged.of([2, 2], [1, 2, 2, 1]))
-    (result,) = measure(space_of(d), Ragged.of([1, 1], [0, 0]), [lists], Exact())
-    assert result["surprise"].tolist() == [7, 8]
-    assert result["normalised_surprise"].tolist() == [0, 1]
+    results = [measured(Exact(), d, [0], listed) for listed in ([1, 2], [2, 1])]
+    assert [result["surprise"][0] for result in results] == [7, 8]
+    assert [result["normalised_surprise"][0] for result in results] == [0, 1]
 
 
 @given(kinds, seeds, st.integers(1, 5))
@@ -110,7 +116,7 @@ def test_in_a_larger_catalogue_the_exact_score_lies_in_the_interval(kind, seed):
     every = (totals[0] + totals[1] + third)[(a != b) & (b != c) & (a != c)]
     exact = (oracles.surprise(d, [0], listed) - every.min()) / np.ptp(every)
     for method in (Tight(), Exact(seconds=60)):
-        (result,) = measure(space_of(d), Ragged.of([1], [0]), [Lists(np.array([0]), Ragged.of([3], listed))], method)
+        result = measured(method, d, [0], listed)
         assert result["normalised_low"][0] - 1e-6 <= exact <= result["normalised_high"][0] + 1e-6
     assert result["normalised_surprise"][0] == pytest.approx(exact, abs=1e-5)
 

@@ -14,9 +14,10 @@ from surprise_cli.metrics.base import MetricContext
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.knn import Knn
 from surprise_cli.recommenders.selection import best_items
-from surprise_cli.space.cache import SpaceCache, SpaceSpec
+from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import RatingColumns
+from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.studies.algorithms import ALGORITHMS
 
 COSINE = SpaceSpec(RatingColumns(), DISTANCES.parse("cosine"))

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
+from surprise_cli.core.memo import Lazy
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.sequences import catalogue_surprise, nearest_known
+from surprise_cli.metrics.item_surprise import catalogue_surprise, nearest_known
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.neighbours import neighbours
 from surprise_cli.space.spaces import MatrixSpace, StreamedSpace
@@ -21,10 +22,7 @@ either_form = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def streamed(name, vectors):
     distance = DISTANCES.parse(name)
 
-    def factory(items, reverse):
-        return distance.pairwise(vectors if items is None else vectors[items], reverse)
-
-    return StreamedSpace(factory, vectors.shape[0], distance.symmetric)
+    return StreamedSpace(Lazy.of(vectors), distance.pairwise, vectors.shape[0], distance.symmetric)
 
 
 def counts(rows, columns, seed=0):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.sequences import CLOSED
+from surprise_cli.metrics.item_surprise import CLOSED
 from surprise_cli.space.spaces import Space
 
 

@@ -3,10 +3,9 @@
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.sequences import nearest_known
+from surprise_cli.metrics.item_surprise import nearest_known
 from surprise_cli.space.spaces import Space
 
 POOL = 100
@@ -37,15 +36,11 @@ def by_surprise(lists: Lists, space: Space, known: Ragged, weight: float, pool: 
     candidates = lists.items.keep(in_pool)
     alone, chosen = nearest_known(space, known, candidates).least, np.empty(len(candidates.values), np.int64)
 
-    def fill(batch: slice) -> None:
-        part, start = candidates.take(batch), candidates.starts[batch.start]
-        if len(part.values):
-            entries = slice(start, start + len(part.values))
-            chosen[entries] = start + _trade(
-                *space.pairs(part.values, part.values), part.starts, alone[entries], weight
-            )
-
-    parallel_map(fill, space.batches(candidates), "re-ranking")
+    for row in np.flatnonzero(candidates.lengths):
+        span, own = candidates.span(slice(row, row + 1)), np.arange(candidates.lengths[row])
+        chosen[span] = span.start + _trade(
+            space.among(candidates[row]), own, own, np.array([0, len(own)]), alone[span], weight
+        )
     entries = np.arange(len(in_pool))
     entries[in_pool] = entries[in_pool][chosen]
     return _in_order(lists, entries)

@@ -1,0 +1,43 @@
+"""The limits of many users, in blocks that fit the memory budget."""
+
+import numpy as np
+
+from surprise_cli.core.defaults import MEMORY_BYTES
+from surprise_cli.core.threads import blocks, parallel_map, thread_count
+from surprise_cli.data.lists import Availability
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.metrics.item_surprise import CLOSED, catalogue_surprise
+from surprise_cli.metrics.limits import Limits, Range
+from surprise_cli.space.spaces import Space
+
+_USERS_AT_ONCE = 128
+
+
+def find_limits(
+    space: Space,
+    known: Ragged,
+    lengths: np.ndarray,
+    limits: Limits,
+    availability: Availability | None = None,
+    memory: int = MEMORY_BYTES,
+) -> tuple[Range, np.ndarray]:
+    """The limits for each row of `known` and its length; and the lengths, cut to the items on offer."""
+    found = np.zeros((len(Range._fields), len(known)))
+    possible = np.zeros(len(known), np.int64)
+
+    def fill(block: slice) -> None:
+        surprise = catalogue_surprise(space, known.take(block))
+        on_offer = space.size - known.lengths[block]
+        if availability:
+            surprise[availability.take(block).absent()] = CLOSED
+            on_offer = np.count_nonzero(surprise >= 0, axis=1)
+        possible[block] = np.minimum(lengths[block], on_offer)
+        found[:, block] = limits.find(space, surprise, possible[block])
+
+    limits.prepare(space)
+    # A user needs three rows of floats. The size of a block never depends on the number of threads.
+    user_bytes = 12 * space.size
+    size = int(np.clip(memory // 5 // user_bytes, 1, _USERS_AT_ONCE))
+    workers = int(np.clip(memory // 2 // (size * user_bytes), 1, thread_count()))
+    parallel_map(fill, blocks(len(known), size), f"limits in {space.label}", workers)
+    return Range(*found), possible
