@@ -1,4 +1,7 @@
 # Abbas & Niu (2019) on Amazon Books, with the paper's filters. A download of gigabytes.
+reproduces: Abbas & Niu (2019)
+model: ratings
+bubble: false
 dataset:
   name: amazon-books
   only_with_topics: true  # Categories stand in for the topics that the authors crawled.

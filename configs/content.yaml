@@ -4,3 +4,4 @@ model: C            # The dissertation's codes work wherever names do: C is term
 distance: 2         # 2 is jaccard,
 algorithm: N3       # and N3 is knn.
 users: auto
+candidates: 1000   # As published.

@@ -1,4 +1,7 @@
 # Abbas & Niu (2019) on MovieLens-100K, with genres as topics, and with controls.
+reproduces: Abbas & Niu (2019)
+model: ratings
+bubble: false
 dataset: ml-100k
 algorithm: [bpr, warp]
 study:

@@ -1,4 +1,5 @@
 # Lima (2019), Experiment 2: greedy against exact limits on users' latest items (Tables 6 and 7).
+reproduces: Lima (2019)
 dataset: ml-1m
 model: [terms, ratings, doc2vec, svd]
 distance: [euclidean, cosine, jaccard, kullback-leibler, jensen-shannon, aitchison]

@@ -1,5 +1,7 @@
-# Replay MovieLens-100K: refit each month on the ratings so far, and track surprise.
+# Replay MovieLens-100K: refit each month on the ratings so far, and track the three measures.
 dataset: ml-100k
-algorithm: [{name: puresvd, rank: 20}, knn, popular]
+model: [audience, ratings]  # Who chose an item; and, as in Lima (2019), the stars that they gave it.
+algorithm: [ease, als, popular]
 study: {name: replay, period: month, periods: 12}
-candidates: all
+top_n: 5
+metrics: [ndcg]

@@ -1,4 +1,5 @@
 # Lima (2019), Experiment 3: the 56 configs on MovieLens-1M (Tables 8 and 9).
+reproduces: Lima (2019)
 dataset: ml-1m
 model: [terms, ratings, doc2vec, svd]
 distance: [euclidean, cosine, jaccard, kullback-leibler, jensen-shannon, aitchison]
@@ -7,4 +8,5 @@ users: 362
 candidates: 1000
 top_n: 10
 limits: greedy  # As published. Tight limits give other numbers: see docs/limits.md.
+bubble: false   # The dissertation has neither bubble depth nor homogeneity.
 seed: 23

@@ -55,6 +55,7 @@ def files(small, small_lists):
         table.to_csv(f"{name}.csv", index=False)
     Path("study.yaml").write_text(
         "dataset: {ratings: ratings.csv, items: items.csv}\n"
+        "model: ratings\n"
         "distance: [cosine, jaccard]\n"
         "algorithm: [{name: puresvd, rank: 8}, knn]\n"
         "limits: greedy\n"

@@ -9,7 +9,7 @@ import pytest
 from helpers import COMMAND
 
 import surprise_cli
-from surprise_cli.studies.factorial import contrasts
+from surprise_cli.evaluation.factorial import contrasts
 
 # Several of the reference's greedy steps are exact ties, which its rounding noise settled in place of the ids.
 TIED = ("C3", "C5", "U5")

@@ -7,8 +7,14 @@ from typing import Any
 
 import click
 
-from surprise_cli.cli import audits, cache, configs, stages
+from surprise_cli.cli import cache, configs, stages
+from surprise_cli.cli.drift import drift
+from surprise_cli.cli.printing import echo
+from surprise_cli.cli.rerank import rerank
+from surprise_cli.cli.score import score
+from surprise_cli.cli.stock import stock
 from surprise_cli.core.errors import SurpriseError
+from surprise_cli.core.terminal import printable
 
 INTERRUPTED = 130
 
@@ -17,7 +23,7 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(record.getMessage(), sys.stderr)
+        tqdm.write(printable(record.getMessage()), sys.stderr)
 
 
 class _Commands(click.Group):
@@ -27,26 +33,22 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, context: click.Context) -> Any:
+        status = 1
         try:
             return super().invoke(context)
         except SurpriseError as error:
-            message, status = str(error), error.exit_status
+            message = str(error)
+            status = error.exit_status
         except BrokenPipeError:
             raise
         except OSError as error:
-            message, status = (
-                f"{error.filename or 'A file'}: {error.strerror or error}. Earlier results are unchanged.",
-                1,
-            )
+            message = f"{error.filename or 'A file'}: {error.strerror or error}. Earlier results are unchanged."
         except MemoryError:
-            message, status = (
-                "Out of memory. Lower the budget (--memory, or `memory:` in a config), or use fewer users.",
-                1,
-            )
+            message = "Out of memory. Lower the budget (--memory, or `memory:` in a config), or use fewer users."
         except KeyboardInterrupt:
             click.echo("Interrupted. Earlier results are unchanged, and finished work is cached.", err=True)
             os._exit(INTERRUPTED)  # Threads inside compiled code cannot be stopped, and every write is atomic.
-        click.echo(f"Error: {message}", err=True)
+        echo(f"Error: {message}", to_stderr=True)
         context.exit(status)
 
 
@@ -59,12 +61,12 @@ class _Commands(click.Group):
 def main(quiet: bool) -> None:
     """Measure how deep a recommender's filter bubble is.
 
-    Normalised surprise places each user's list between the least (0) and the most (1) surprise that
-    the catalogue could offer them.
+    Are users kept close to their own history (bubble depth)? Is everyone served the same (homogeneity)? How much of
+    the surprise on offer is delivered (normalised surprise)?
 
     \b
     Try it, offline:     surprise-cli run demo
-    Score your lists:    surprise-cli score --ratings ratings.csv --lists lists.csv --out scores.csv
+    Audit your lists:    surprise-cli score --ratings ratings.csv --lists lists.csv --report audit.html
     Repeat Lima (2019):  surprise-cli run thesis
 
     Results go to stdout and notices to stderr. Exit status: 0 done, 1 bad data or a failed run,
@@ -75,5 +77,5 @@ def main(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-for _command in (*stages.COMMANDS, *audits.COMMANDS, *configs.COMMANDS, *cache.COMMANDS):
+for _command in (score, drift, rerank, stock, *stages.COMMANDS, *configs.COMMANDS, *cache.COMMANDS):
     main.add_command(_command)

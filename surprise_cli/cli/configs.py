@@ -1,6 +1,7 @@
 """The commands that show what a config can hold."""
 
 import json
+from typing import Any
 
 import click
 
@@ -32,15 +33,19 @@ def components() -> None:
     for family in FAMILIES:
         click.echo(f"{family.kind}:")
         for member in family.members.values():
-            click.echo(f"  {member.name:18}{member.code:4}{(member.__doc__ or '').splitlines()[0]}")
-            defaults = {
-                key: "required" if field.is_required() else field.get_default(call_default_factory=True)
-                for key, field in member.model_fields.items()
-            }
-            if defaults:
+            summary = (member.__doc__ or "").splitlines()[0]
+            click.echo(f"  {member.name:20}{member.code:4}{summary}")
+            if member.model_fields:
                 click.echo(
-                    " " * 24 + ", ".join(f"{key}={getattr(value, 'label', value)}" for key, value in defaults.items())
+                    " " * 26 + ", ".join(f"{key}={_default(field)}" for key, field in member.model_fields.items())
                 )
+
+
+def _default(field: Any) -> object:
+    if field.is_required():
+        return "required"
+    default = field.get_default(call_default_factory=True)
+    return getattr(default, "label", default)
 
 
 @click.command()

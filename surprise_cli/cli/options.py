@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from surprise_cli.cli import files
-from surprise_cli.cli.files import FILE
+from surprise_cli.cli.files import FILE, OUTPUT
+from surprise_cli.core import defaults
 
-THRESHOLD_MISSED = 3
 Decorator = Callable[[Any], Any]
 
 
@@ -57,30 +57,54 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="A Dask schedule
 ratings = click.option(
     "--ratings", type=FILE, required=True, help="What each user knows: user and item, and any rating and time."
 )
-held_out = click.option("--held-out", type=FILE, help="Ratings that the recommender did not see, for accuracy.")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+held_out = together(
+    click.option("--held-out", type=FILE, help="What users chose that the recommender did not see."),
+    click.option("--relevant-from", type=float, help="The least held-out rating that counts as a hit."),
+)
 system = click.option("--system", help="Which system's lists to use, if the file has several.")
+users = click.option("--users", default="all", metavar="N|auto|all", help="Score a seeded sample of so many users.")
 list_handling = together(
     click.option("--top-n", type=click.IntRange(1), help="Keep only the first items of each list."),
     click.option("--drop-unknown", is_flag=True, help="Leave out listed items that are outside the catalogue."),
 )
-setting = together(
+audit = together(
+    click.option(
+        "--min-users",
+        type=click.IntRange(1),
+        help=f"A gate exits with 1 if fewer are scored.  [default: {defaults.MIN_USERS}]",
+    ),
+    click.option("--report", type=OUTPUT, help="Write a page that needs no network here: F.html."),
+    click.option("--markdown", type=OUTPUT, help="Write a summary for a pull request here."),
+    click.option("--json", "as_json", is_flag=True, help="Print everything as JSON."),
+    click.option("--segments", type=FILE, help="Users and their attributes, to break every measure down by."),
+    users,
+    click.option("--new-only", is_flag=True, help="Leave out listed items that their user already knows."),
+    list_handling,
+)
+evaluator = together(
     click.option("--vectors", type=FILE, help="Your own item embeddings. Their items are the catalogue."),
     click.option("--vector-ids", type=FILE, help="The item ids of an .npy file, one a line."),
     click.option("--items", type=FILE, help="Titles, and genres, tags or categories."),
     click.option("--descriptions", type=FILE, help="Item and text, for the text models."),
-    click.option("--model", type=Component(), help="ratings (the default), svd, topics, terms, doc2vec or sentence."),
+    click.option(
+        "--model",
+        type=Component(),
+        help=f"{defaults.MODEL} (the default), ratings, svd, topics, titles, terms, doc2vec or sentence.",
+    ),
     click.option(
         "--distance",
         type=Component(),
-        default="cosine",
+        default=defaults.DISTANCE,
         help="euclidean, cosine, jaccard, kullback-leibler, jensen-shannon or aitchison.",
     ),
-    click.option("--limits", type=Component(), default="tight", help="tight, greedy (as published) or exact."),
+    click.option("--limits", type=Component(), default=defaults.LIMITS, help="tight, greedy (as published) or exact."),
+    click.option(
+        "--min-ratings", type=click.IntRange(1), default=defaults.MIN_RATINGS, help="Leave out users with fewer."
+    ),
     files.column,
     files.encoding,
-    click.option("--seed", type=int, default=23),
-    click.option("--memory", default="2GB", help="The budget for matrices and blocks."),
+    click.option("--seed", type=int, default=defaults.SEED, help="Fixes samples, peers and random lists."),
+    click.option("--memory", default=defaults.MEMORY, help="The budget for matrices and blocks."),
     data_dir,
     scheduler,
 )

@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from surprise_cli.cli import options
+from surprise_cli.cli.files import FILE
+from surprise_cli.cli.printing import echo
 
 _HELP = {
     "run": "Run every stage of a config, through to the report.",
@@ -28,51 +30,33 @@ Examples:
 def complete_config(_context: click.Context, _parameter: click.Parameter, start: str) -> list[str]:
     from surprise_cli.experiment.shipped import shipped_configs
 
-    files = (
-        (str(path) for path in Path().glob(f"{start}*") if path.suffix in (".yaml", ".yml"))
-        if not start.startswith("/")
-        else ()
-    )
-    return [*(name for name in shipped_configs() if name.startswith(start)), *files]
+    shipped = [name for name in shipped_configs() if name.startswith(start)]
+    if start.startswith("/"):
+        return shipped
+    return shipped + [str(path) for path in Path().glob(f"{start}*") if path.suffix in (".yaml", ".yml")]
 
 
 def _execute(
     stage: str, configs: tuple[str, ...], overrides: tuple[str, ...], origin: Path | None, **where: Any
 ) -> None:
     from surprise_cli.experiment.loading import load_config
-    from surprise_cli.experiment.stages import Run
+    from surprise_cli.experiment.stages import SUMMARY_TEXT, Run
 
     loaded = [load_config(source, overrides) for source in configs]
     if len({config.name for config in loaded}) < len(loaded):
         raise click.UsageError("Two of the configs have the same name, so one's results would replace the other's.")
     for config in loaded:
-        run = Run(config, stage, **where)
-        folder = run.execute(origin)
+        folder = Run(config, stage, **where).execute(origin)
         if stage in ("evaluate", "report"):
-            _print_results(folder, run.results.manifest())
-        click.echo(f"Report: {folder / 'report.html'}" if stage == "report" else f"Files: {folder}")
-
-
-def _print_results(folder: Path, manifest: dict[str, Any]) -> None:
-    import textwrap
-
-    from surprise_cli.report.formats import as_text
-    from surprise_cli.report.page import build_report
-
-    report = build_report(folder, manifest)
-    click.echo(f"\n{manifest['name']}: {report.headline.caption}\n\n{as_text(report.headline.frame)}\n")
-    for finding in report.findings:
-        click.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
-    click.echo()
+            echo("\n" + (folder / SUMMARY_TEXT).read_text(encoding="utf-8"))
+        echo(f"Report: {folder / 'report.html'}" if stage == "report" else f"Files: {folder}")
 
 
 def _command(name: str) -> click.Command:
     @click.command(name, help=f"{_HELP[name]}\n\n{_ABOUT.format(name)}", short_help=_HELP[name])
     @click.argument("configs", metavar="CONFIG...", nargs=-1, required=True, shell_complete=complete_config)
     @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replace a key; the value is YAML.")
-    @click.option(
-        "--from", "origin", type=options.FILE, metavar="FOLDER_OR_ARCHIVE", help="Take the dataset from here."
-    )
+    @click.option("--from", "origin", type=FILE, metavar="FOLDER_OR_ARCHIVE", help="Take the dataset from here.")
     @options.data_dir
     @click.option(
         "--results-dir",

@@ -1,11 +1,15 @@
 """Values that are worked out once, when they are first needed, and held in memory."""
 
+import inspect
 import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial
+from types import FunctionType
 from typing import Any, Generic, NoReturn, TypeVar
+
+import numpy as np
 
 from surprise_cli.core.errors import DataError
 
@@ -68,13 +72,14 @@ class Memo:
             lazy = self._values.setdefault(key, Lazy(build))
             self._values.move_to_end(key)
         if not callable(size):
-            self._account(key, size)
+            self.resize(key, size)
         value = lazy.get()
         if callable(size) and key not in self._sizes:
-            self._account(key, size(value))
+            self.resize(key, size(value))
         return value
 
-    def _account(self, key: Hashable, size: int) -> None:
+    def resize(self, key: Hashable, size: int) -> None:
+        """Note a value's size, and drop others to make room. Those of no size cost nothing, and stay."""
         with self._lock:
             if not size or key not in self._values:
                 return
@@ -87,3 +92,20 @@ class Memo:
 
     def __reduce__(self) -> tuple[type, tuple[float]]:
         return Memo, (self.capacity,)  # A copy sent to a worker starts empty.
+
+
+def footprint(value: object, depth: int = 4) -> int:
+    """Roughly the bytes of the arrays that a value holds: as itself, or in its fields, items or closure."""
+    if isinstance(size := getattr(value, "nbytes", None), int):
+        return size
+    if hasattr(value, "memory_usage"):
+        return int(np.sum(value.memory_usage()))
+    if isinstance(value, dict):
+        parts = list(value.values())
+    elif isinstance(value, tuple):
+        parts = list(value)
+    elif isinstance(value, FunctionType):
+        parts = list(inspect.getclosurevars(value).nonlocals.values())
+    else:
+        parts = list(getattr(value, "__dict__", {}).values())
+    return sum(footprint(part, depth - 1) for part in parts) if depth else 0

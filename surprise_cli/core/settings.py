@@ -52,7 +52,8 @@ def validate(kind: type[S], values: Mapping[str, Any], folder: Path = Path()) ->
 
 
 def _explain(problems: list[Any]) -> str:
-    first = problems[0]
+    # Of a union's branches, the one that got furthest into the value says most.
+    first = max(problems, key=lambda problem: (problem["loc"][:1] == problems[0]["loc"][:1], len(problem["loc"])))
     # Pydantic also lists the branch of a union that it tried.
     keys = [key for key in first["loc"] if str(key).isidentifier() and key not in ("int", "float", "str")]
     where = "".join(f"{key}: " for key in keys)
@@ -62,6 +63,5 @@ def _explain(problems: list[Any]) -> str:
         return f"the key '{keys[-1]}' is required."
     shown = str(first["input"])
     wanted = dict.fromkeys(problem["msg"] for problem in problems if str(problem["input"]) == shown)
-    return f"{where}{shown[:60]!r} is not valid. {'; or '.join(wanted)}.".replace("or Input should be", "or").replace(
-        "Input should be", "Expected"
-    )
+    expected = "; or ".join(wanted).replace("or Input should be", "or").replace("Input should be", "Expected")
+    return f"{where}{shown[:60]!r} is not valid. {expected.replace('a valid tuple', 'a list')}."

@@ -3,8 +3,8 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,19 +20,23 @@ R = TypeVar("R")
 _background: set[threading.Thread] = set()
 
 
-def in_background(work: Callable[[], object]) -> None:
+def in_background(work: Callable[[], R]) -> Future[R]:
     """Start a long serial job. It keeps a core to itself, since all else may end up waiting for it."""
+
+    future: Future[R] = Future()
 
     def run() -> None:
         try:
-            with suppress(Exception):  # Whoever needs the result does the work again, and meets the error.
-                work()
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
         finally:
             _background.discard(thread)
 
     thread = threading.Thread(target=run, daemon=True)
     _background.add(thread)
     thread.start()
+    return future
 
 
 def thread_count() -> int:

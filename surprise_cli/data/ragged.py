@@ -60,7 +60,7 @@ class Ragged:
     def of_distinct(cls, owners: np.ndarray, values: np.ndarray, rows: int, size: int) -> "Ragged":
         """Each row's distinct values in rising order, from pairs in any order. Values lie below `size`."""
         bits = size.bit_length()
-        packed = owners.astype(np.uint32 if rows.bit_length() + bits <= 32 else np.uint64)
+        packed: np.ndarray = owners.astype(np.uint32 if rows.bit_length() + bits <= 32 else np.uint64)
         packed <<= bits
         packed |= values.astype(packed.dtype)
         packed.sort()

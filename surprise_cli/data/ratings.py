@@ -138,6 +138,10 @@ class Ratings:
         """For each rating, bits that depend only on the ids of its user and its item."""
         return scramble(self.users.hashes)[self.known.owners] ^ self.items.hashes[self.known.values]
 
+    def have_history(self, users: np.ndarray) -> np.ndarray:
+        """For each of these users, of whom any may be -1."""
+        return np.append(self.known.lengths > 0, False)[users]
+
     def matrix(self, binary: bool = False) -> sp.csr_array:
         """Users by items, holding the ratings; or with `binary`, a 1 for each."""
         return self.known.matrix(len(self.items), None if binary else self.values)

@@ -1,11 +1,14 @@
-"""Intervals and paired tests."""
+"""Intervals and tests. The user is the unit throughout, and NaN values are left out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
+
+SIGNIFICANT = 0.05
+_PRIOR_PAIRS = 4
 
 
 class Estimate(NamedTuple):
@@ -20,39 +23,143 @@ class Estimate(NamedTuple):
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.mean, f"{name}_low": self.ci_low, f"{name}_high": self.ci_high}
 
+    def clipped(self, low: float, high: float) -> "Estimate":
+        return self._replace(
+            ci_low=float(np.clip(self.ci_low, low, high)), ci_high=float(np.clip(self.ci_high, low, high))
+        )
 
-def t_estimate(users: int, mean: float, error: float, freedom: float) -> Estimate:
-    margin = stdtrit(freedom, 0.975) * error
-    p = 2 * stdtr(freedom, -abs(mean) / error) if error > 1e-12 else float(abs(mean) <= 1e-9)
-    return Estimate(users, float(mean), float(mean - margin), float(mean + margin), float(p))
+    @property
+    def tested(self) -> bool:
+        return not np.isnan(self.ci_low)
+
+    def text(self, form: str = ".3f") -> str:
+        """Such as `0.412 [0.401, 0.423]`."""
+        if np.isnan(self.mean):
+            return ""
+        interval = f" [{self.ci_low:{form}}, {self.ci_high:{form}}]" if self.tested else ""
+        return f"{self.mean:{form}}{interval}"
+
+
+class _Mean(NamedTuple):
+    """An estimate before it has an interval."""
+
+    value: float
+    variance: float
+    freedom: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "_Mean":
+        return cls(values.mean(), values.var(ddof=1) / len(values), len(values) - 1)
+
+    def estimate(self, users: int) -> Estimate:
+        error = np.sqrt(self.variance)
+        margin = stdtrit(self.freedom, 0.975) * error
+        p = 2 * stdtr(self.freedom, -abs(self.value) / error) if error > 1e-12 else float(abs(self.value) <= 1e-9)
+        return Estimate(users, float(self.value), float(self.value - margin), float(self.value + margin), float(p))
+
+
+def _weighted_sum(means: Sequence[_Mean], weights: Sequence[float]) -> _Mean:
+    """Of independent means, with Satterthwaite's degrees of freedom."""
+    values, variances, freedoms = np.array(means).T
+    variances = variances * np.square(weights)
+    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum() if variances.sum() > 1e-100 else 1
+    return _Mean(values @ weights, variances.sum(), freedom)
+
+
+def _present(values: np.ndarray | pd.Series) -> np.ndarray:
+    values = np.asarray(values, float)
+    return values[~np.isnan(values)]
 
 
 def estimate(values: np.ndarray | pd.Series) -> Estimate:
-    """NaN values are left out."""
-    x = np.asarray(values, float)
-    x = x[~np.isnan(x)]
+    x = _present(values)
     if len(x) < 2:
         return Estimate(len(x), float(x[0]) if len(x) else np.nan, np.nan, np.nan, np.nan)
-    return t_estimate(len(x), x.mean(), x.std(ddof=1) / np.sqrt(len(x)), len(x) - 1)
+    return _Mean.of(x).estimate(len(x))
 
 
-def comparisons(scores: Mapping[str, pd.Series], pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
-    """Paired t-tests over the users that both sides have, with Holm's correction for their number."""
-    rows = [(first, second, *estimate(scores[first] - scores[second])) for first, second in pairs]
-    table = pd.DataFrame(rows, columns=["first", "second", "users", "difference", "ci_low", "ci_high", "p"])
-    table["p_holm"], tested = np.nan, table.p.notna()
-    if tested.any():
-        from statsmodels.stats.multitest import multipletests
+def unpaired(before: np.ndarray | pd.Series, after: np.ndarray | pd.Series) -> Estimate:
+    """The second mean less the first, by Welch's test. `users`, which counts pairs, is 0."""
+    sides = [_present(before), _present(after)]
+    if min(map(len, sides)) < 2:
+        return estimate(np.empty(0))
+    return _weighted_sum([_Mean.of(side) for side in sides], [-1, 1]).estimate(0)
 
-        table.loc[tested, "p_holm"] = multipletests(table.p[tested], method="holm")[1]
+
+def partly_paired(before: pd.Series, after: pd.Series) -> Estimate:
+    """The change, from the users on both sides and from those on one only. `users` counts the former.
+
+    The paired and the unpaired estimates are independent, and are weighted by their precision (after Bhoj 1978).
+    """
+    first, second = (side.to_numpy(float) for side in before.align(after))
+    differences = _present(second - first)
+    if len(differences) < 2:
+        return unpaired(first, second)
+    paired = _Mean.of(differences)
+    singles = [_present(first[np.isnan(second)]), _present(second[np.isnan(first)])]
+    if min(map(len, singles)) < 2:
+        return paired.estimate(len(differences))
+    rest = _weighted_sum([_Mean.of(side) for side in singles], [-1, 1])
+
+    # A few users can agree closely by chance, so the weights rest on variances that all the users inform.
+    spreads = np.array([np.nanvar(first, ddof=1), np.nanvar(second, ddof=1)])
+    squares = paired.freedom * differences.var(ddof=1) + _PRIOR_PAIRS * spreads.sum()
+    paired_variance = squares / (paired.freedom + _PRIOR_PAIRS) / len(differences)
+    rest_variance = (spreads / [len(side) for side in singles]).sum()
+    weight = rest_variance / (rest_variance + paired_variance) if rest_variance else 0.5
+    return _weighted_sum([paired, rest], [weight, 1 - weight]).estimate(len(differences))
+
+
+def holm(p: np.ndarray | pd.Series) -> np.ndarray:
+    """Holm's correction for the number of tests. A NaN stays, and is not counted."""
+    p = np.asarray(p, float)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return corrected
+
+
+def paired_tests(
+    by_user: Mapping[str, pd.DataFrame], pairs: Iterable[tuple[str, str]], measures: Sequence[str]
+) -> pd.DataFrame:
+    """A row for each pair and measure: first less second, over the users that both have.
+
+    `p_holm` is corrected for the number of pairs tested on that measure.
+    """
+    rows = []
+    for first, second in pairs:
+        shared = [measure for measure in measures if measure in by_user[first] and measure in by_user[second]]
+        differences = by_user[first][shared] - by_user[second][shared]
+        rows += [(measure, first, second, *estimate(differences[measure])) for measure in shared]
+    tests = pd.DataFrame(rows, columns=["measure", "first", "second", "users", "difference", "ci_low", "ci_high", "p"])
+    tests["p_holm"] = tests.groupby("measure").p.transform(holm)
+    return tests
+
+
+def one_row_a_pair(tests: pd.DataFrame) -> pd.DataFrame:
+    """Normalised surprise under the plain names, and every other measure under its own prefix."""
+    table = tests[tests.measure == "normalised_surprise"].drop(columns="measure").reset_index(drop=True)
+    for measure, rows in tests[tests.measure != "normalised_surprise"].groupby("measure", sort=False):
+        own = rows.drop(columns="measure").set_index(["first", "second"]).add_prefix(f"{measure}_")
+        table = table.join(own, on=["first", "second"])
     return table
 
 
-def box(values: np.ndarray) -> dict[str, float]:
+def rank_correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Spearman's rho between each row of the first and the same row of the second."""
+    absent = np.isnan(first) | np.isnan(second)
+    a, b = (pd.DataFrame(np.where(absent, np.nan, side)).rank(axis=1) for side in (first, second))
+    a, b = (ranks.sub(ranks.mean(axis=1), axis=0).fillna(0).to_numpy() for ranks in (a, b))
+    scale = np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1))
+    return (a * b).sum(axis=1) / np.where(scale > 0, scale, np.nan)
+
+
+def box(values: np.ndarray | pd.Series) -> dict[str, float]:
     """A box plot's numbers: whiskers reach 1.5 IQR at most, and the notch is 1.57 IQR / sqrt(n)."""
+    values = _present(values)
+    if not len(values):
+        return dict.fromkeys(["whisker_low", "q1", "median", "q3", "whisker_high", "notch"], np.nan)
     q1, median, q3 = np.quantile(values, [0.25, 0.5, 0.75])
-    near, notch = (
-        values[np.abs(values - (q1 + q3) / 2) <= 2 * (q3 - q1) + 1e-12],
-        1.57 * (q3 - q1) / np.sqrt(len(values)),
-    )
+    near = values[np.abs(values - (q1 + q3) / 2) <= 2 * (q3 - q1) + 1e-12]
+    notch = 1.57 * (q3 - q1) / np.sqrt(len(values))
     return {"whisker_low": near.min(), "q1": q1, "median": median, "q3": q3, "whisker_high": near.max(), "notch": notch}

@@ -1,43 +1,32 @@
 """What a config holds."""
 
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
 
-from surprise_cli.core.components import Family
-from surprise_cli.core.defaults import MEMORY_BYTES
+from surprise_cli.core import defaults
 from surprise_cli.core.errors import ConfigError, suggestion
+from surprise_cli.core.families import Family
 from surprise_cli.core.settings import InputPath
-from surprise_cli.data.splits import SPLITS
+from surprise_cli.data.dataset import Need
+from surprise_cli.data.splits import Split
 from surprise_cli.datasets.known import KNOWN
+from surprise_cli.evaluation.options import Count, Memory, Options
+from surprise_cli.experiment.grid import Grid
+from surprise_cli.experiment.splits import SPLITS
+from surprise_cli.experiment.studies import STUDIES
+from surprise_cli.experiment.studies.base import Study
+from surprise_cli.experiment.studies.surprise import SurpriseStudy
 from surprise_cli.io.columns import Dialect
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.limits import LIMITS
+from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.rerankers.curiosity.model import COUNTS
 from surprise_cli.space.distances import DISTANCES
-from surprise_cli.space.models import MODELS, Need
-from surprise_cli.studies.algorithms import ALGORITHMS
-from surprise_cli.studies.approximation import ApproximationStudy
-from surprise_cli.studies.base import Study
-from surprise_cli.studies.curiosity import CuriosityStudy
-from surprise_cli.studies.design import Design
-from surprise_cli.studies.one_plus_random import OnePlusRandomStudy
-from surprise_cli.studies.over_time import FeedbackStudy, ReplayStudy
-from surprise_cli.studies.surprise import SurpriseStudy
+from surprise_cli.space.models import MODELS
 
-STUDIES: Family[Study] = Family(
-    "study", Study, SurpriseStudy, ApproximationStudy, OnePlusRandomStudy, CuriosityStudy, ReplayStudy, FeedbackStudy
-)
 FAMILIES: tuple[Family, ...] = (MODELS, DISTANCES, ALGORITHMS, LIMITS, METRICS, SPLITS, STUDIES, COUNTS)
-
-
-def _a_budget(size: int) -> int:
-    if size < 1000:
-        raise ValueError(f"{size} bytes is too little. Give a unit, as in 2GB.")
-    return int(size)
-
-
-Memory = Annotated[ByteSize, AfterValidator(_a_budget)]
 
 
 class DatasetSettings(Dialect):
@@ -49,7 +38,7 @@ class DatasetSettings(Dialect):
     descriptions: InputPath | None = None
     vectors: InputPath | None = None
     vector_ids: InputPath | None = None
-    min_ratings: int = Field(1, ge=1, description="Leave out users with fewer ratings in the catalogue.")
+    min_ratings: Count = Field(defaults.MIN_RATINGS, description="Leave out users with fewer ratings in the catalogue.")
     only_with_topics: bool = Field(False, description="Leave out items that have no topics.")
 
     @field_validator("name")
@@ -72,13 +61,18 @@ def _from_name(value: Any) -> Any:
     return value if isinstance(value, dict | DatasetSettings) else {"name": value}
 
 
-class Config(Design):
+class Config(Grid):
     """An experiment for surprise-cli."""
 
     name: str = Field("", description="The folder under results/. By default the file's stem.")
     dataset: Annotated[DatasetSettings, BeforeValidator(_from_name, json_schema_input_type=str | DatasetSettings)]
     study: Annotated[Study, STUDIES] = SurpriseStudy()
-    memory: Memory = Field(ByteSize(MEMORY_BYTES), description="The budget for matrices and blocks, such as 2GB.")
+    memory: Memory = Field(
+        ByteSize(defaults.MEMORY_BYTES), description="The budget for matrices and blocks, such as 2GB."
+    )
+    reproduces: Literal["Lima (2019)", "Abbas & Niu (2019)"] | None = Field(
+        None, description="Captions then cite that paper's tables and figures."
+    )
 
     @field_validator("name")
     @classmethod
@@ -96,3 +90,17 @@ class Config(Design):
 
     def needs(self) -> set[Need]:
         return super().needs() | ({"topics"} if self.dataset.only_with_topics else set())
+
+    def options(self, split: Split | None, data_dir: Path, scheduler: str | None) -> Options:
+        """For the first trial's Evaluator. Each cell names its own space."""
+        return Options(
+            model=self.cells[0].spec.model,
+            distance=self.cells[0].spec.distance,
+            limits=self.limits,
+            seed=self.seeds[0],
+            memory=self.memory,
+            min_ratings=self.dataset.min_ratings,
+            relevant_from=split.relevant_from if split else None,
+            data_dir=data_dir,
+            scheduler=scheduler,
+        )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -64,6 +64,20 @@ class Reader:
     def lists(self, source: ListSource, name: str | None = None) -> list[ListFile]:
         """One `ListFile` for each system in the source."""
         return read_lists(source, self.dialect, name)
+
+    def systems(self, lists: object) -> dict[str, ListFile]:
+        named = (
+            lists.items()
+            if isinstance(lists, Mapping)
+            else [(None, each) for each in (lists if isinstance(lists, list) else [lists])]
+        )
+        files: dict[str, ListFile] = {}
+        for file in (file for name, source in named for file in self.lists(source, name and str(name))):
+            name, copy = file.name, 1
+            while name in files or name == "ratings":
+                name = f"{file.name}-{(copy := copy + 1)}"
+            files[name] = replace(file, name=name)
+        return files
 
     def user_attributes(self, source: Source, ratings: Ratings) -> pd.DataFrame:
         """A row for each user of the ratings, in their order, and a column of text for each attribute."""

@@ -1,9 +1,9 @@
-"""Accuracy, novelty, diversity and coverage: what surprise is read beside."""
+"""How well lists find held-out items. A user with nothing held out has no score."""
 
 import numpy as np
 
+from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.base import Metric, MetricContext
-from surprise_cli.metrics.item_surprise import nearest_earlier
 
 
 def discounts(places: np.ndarray) -> np.ndarray:
@@ -11,63 +11,83 @@ def discounts(places: np.ndarray) -> np.ndarray:
     return (1 / np.log2(np.arange(places.max(initial=0) + 1) + 2))[places]
 
 
-class _Accuracy(Metric):
-    @property
-    def needs_held_out(self) -> bool:
-        return True
+def recall(listed: Ragged, hits: np.ndarray, relevant: np.ndarray) -> np.ndarray:
+    """Each list's hits over its `relevant` count; NaN where that is none."""
+    return listed.sums(hits) / np.where(relevant > 0, relevant, np.nan)
 
 
-class Recall(_Accuracy):
-    """hits / held-out items. A user with nothing held out has no score."""
+def _hits_so_far(context: MetricContext) -> np.ndarray:
+    """For each listed item: the hits in its list, down to and including it."""
+    running = np.concatenate([[0], np.cumsum(context.hits)])
+    return running[1:] - np.repeat(running[context.listed.starts[:-1]], context.listed.lengths)
+
+
+def _if_held_out(context: MetricContext, values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(context.relevant), np.nan, values)
+
+
+class Accuracy(Metric):
+    needs_held_out = True
+
+
+class Precision(Accuracy):
+    """hits / k, where k is the length of the system's longest list."""
+
+    name = "precision"
+
+    def evaluate(self, context: MetricContext) -> np.ndarray:
+        return _if_held_out(context, context.listed.sums(context.hits) / context.cut_off)
+
+
+class Recall(Accuracy):
+    """hits / held-out items."""
 
     name = "recall"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        return context.listed.sums(context.hits) / context.relevant
+        return recall(context.listed, context.hits, context.relevant)
 
 
-class Ndcg(_Accuracy):
-    """sum(hit / log2(rank + 1)) over the most that the user's held-out items allow (Järvelin & Kekäläinen 2002).
+class HitRate(Accuracy):
+    """1 if the list holds a held-out item, and else 0."""
 
-    The cut-off is the system's longest list, so a short list gains nothing by being short.
-    """
+    name = "hit-rate"
+
+    def evaluate(self, context: MetricContext) -> np.ndarray:
+        return _if_held_out(context, context.listed.sums(context.hits) > 0)
+
+
+class Mrr(Accuracy):
+    """1 / the rank of the first hit, or 0 with none (Voorhees 1999)."""
+
+    name = "mrr"
+
+    def evaluate(self, context: MetricContext) -> np.ndarray:
+        is_first_hit = context.hits & (_hits_so_far(context) == 1)
+        return _if_held_out(context, context.listed.sums(is_first_hit / (context.lists.places + 1)))
+
+
+class Map(Accuracy):
+    """sum(the precision at each hit) / held-out items, as in TREC."""
+
+    name = "map"
+
+    def evaluate(self, context: MetricContext) -> np.ndarray:
+        precisions = _hits_so_far(context) / (context.lists.places + 1)
+        return context.listed.sums(context.hits * precisions) / context.relevant
+
+
+class Ndcg(Accuracy):
+    """sum(hit / log2(rank + 1)) over the most that the user's held-out items allow (Järvelin & Kekäläinen 2002)."""
 
     name = "ndcg"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        places = context.listed.places if context.lists.served_places is None else context.lists.served_places
-        cut_off = places.max() + 1
-        ideal = np.append(np.nan, np.cumsum(discounts(np.arange(cut_off))))
-        return (
-            context.listed.sums(context.hits * discounts(places))
-            / ideal[np.nan_to_num(context.relevant).clip(0, cut_off).astype(int)]
-        )
+        gains = context.listed.sums(context.hits * discounts(context.lists.places))
+        return gains / ideal_dcg(context.relevant, context.cut_off)
 
 
-class Novelty(Metric):
-    """mean(-log2(share of users who rated the item)) (Zhou et al. 2010). An unrated item counts as rated once."""
-
-    name = "novelty"
-
-    def evaluate(self, context: MetricContext) -> np.ndarray:
-        ratings = context.spaces.dataset.ratings
-        bits = np.log2(np.count_nonzero(ratings.known.lengths) / np.maximum(ratings.popularity, 1))
-        return context.listed.means(bits[context.listed.values])
-
-
-class Diversity(Metric):
-    """The mean distance between two items of a list (Ziegler et al. 2005). A list of one has no score."""
-
-    name = "diversity"
-
-    def evaluate(self, context: MetricContext) -> np.ndarray:
-        return context.listed.means(nearest_earlier(context.spaces.space(context.spec), context.listed).mean)
-
-
-class Coverage(Metric):
-    """The share of the catalogue that is in anyone's list: one number for the system."""
-
-    name = "coverage"
-
-    def evaluate(self, context: MetricContext) -> float:
-        return np.count_nonzero(np.bincount(context.listed.values)) / context.spaces.size
+def ideal_dcg(relevant: np.ndarray, cut_off: int) -> np.ndarray:
+    """The DCG of a list that puts every relevant item first; NaN where there is none."""
+    by_count = np.append(np.nan, np.cumsum(discounts(np.arange(cut_off))))
+    return by_count[np.nan_to_num(relevant).clip(0, cut_off).astype(int)]

@@ -1,4 +1,4 @@
-"""The earlier metrics of surprise, as Lima (2019) gives them in section 2.3."""
+"""The earlier metrics of surprise and serendipity, as Lima (2019) gives them in section 2.3."""
 
 from typing import Literal
 
@@ -14,16 +14,21 @@ from surprise_cli.space.summary import sample_distances
 Relevance = Literal["similarity", "held-out"]
 
 
+def _obvious(context: MetricContext) -> Ragged:
+    assert context.primitive is not None, "a metric that needs the primitive model's lists is given them"
+    return context.primitive
+
+
 class _AgainstPrimitive(Metric):
     needs_primitive = True
 
     relevance: Relevance
 
     @property
-    def needs_held_out(self) -> bool:
+    def reads_held_out(self) -> bool:
         return self.relevance == "held-out"
 
-    def _worth(self, context: MetricContext) -> np.ndarray:
+    def _usefulness(self, context: MetricContext) -> np.ndarray:
         if self.relevance == "similarity":
             return context.similarity
         return np.where(np.isnan(context.relevant)[context.listed.owners], np.nan, context.hits)
@@ -46,9 +51,10 @@ class Murakami(_AgainstPrimitive):
     relevance: Relevance = "similarity"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        listed, obvious = context.listed, context.obvious.keep(context.obvious.firsts())
+        listed = context.listed
+        obvious = _obvious(context).keep(_obvious(context).firsts())
         expected = obvious.matrix(context.spaces.size, _confidence(obvious))[listed.owners, listed.values]
-        return listed.means(np.maximum(_confidence(listed) - expected, 0) * self._worth(context))
+        return listed.means(np.maximum(_confidence(listed) - expected, 0) * self._usefulness(context))
 
 
 class Ge(_AgainstPrimitive):
@@ -62,8 +68,9 @@ class Ge(_AgainstPrimitive):
     relevance: Relevance = "held-out"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        unexpected = ~context.listed.found_in(context.obvious)
-        return context.listed.sums(unexpected * self._worth(context)) / np.maximum(context.listed.sums(unexpected), 1)
+        unexpected = ~context.listed.found_in(_obvious(context))
+        useful = context.listed.sums(unexpected * self._usefulness(context))
+        return useful / np.maximum(context.listed.sums(unexpected), 1)
 
 
 class Akiyama(Metric):
@@ -76,12 +83,14 @@ class Akiyama(Metric):
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
         topics = context.spaces.dataset.items.require_topics("Metric 'akiyama'")
-        both, each = (sp.triu(topics.membership.T @ topics.membership, 1).tocoo(), topics.membership.sum(axis=0))
-        both.data /= each[both.row] + each[both.col] - both.data
+        overlaps = sp.triu(topics.membership.T @ topics.membership, 1).tocoo()
+        frequencies = topics.membership.sum(axis=0)
+        overlaps.data /= frequencies[overlaps.row] + frequencies[overlaps.col] - overlaps.data
         items, places = np.unique(context.listed.values, return_inverse=True)
         flags = topics.membership[items]
-        familiarity = (flags @ both.tocsr()).multiply(flags).sum(axis=1)
-        return context.listed.means((topics.sizes[items] / np.where(familiarity > 0, familiarity, np.nan))[places])
+        familiarity = (flags @ overlaps.tocsr()).multiply(flags).sum(axis=1)
+        rarity = topics.sizes[items] / np.where(familiarity > 0, familiarity, np.nan)
+        return context.listed.means(rarity[places])
 
 
 class Adamopoulos(Metric):
@@ -99,16 +108,18 @@ class Adamopoulos(Metric):
     def evaluate(self, context: MetricContext) -> np.ndarray:
         threshold = self.threshold
         if threshold is None:
-            space = context.spaces.space(context.spec)
+            space = context.space
             stored = space.derived("percentiles", lambda: {"first": np.quantile(sample_distances(space), [0.01])})
             threshold = stored["first"][0]
-        return context.listed.means((context.alone > np.float32(threshold)) & ~context.listed.found_in(context.obvious))
+        is_far = context.to_history.least > np.float32(threshold)
+        return context.listed.means(is_far & ~context.listed.found_in(_obvious(context)))
 
 
 class Zhang(Metric):
     """The mean cosine similarity of listed and known items, Zhang et al. (2012), Eq. 9. Lower surprises more."""
 
     name = "zhang"
+    higher_is_better = False
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
         return context.listed.means(context.similarity)
@@ -120,14 +131,14 @@ class Kaminskas(Metric):
     name = "kaminskas"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        return context.listed.means(context.alone)
+        return context.listed.means(context.to_history.least)
 
 
 def _npmi_gap(both: np.ndarray, first: np.ndarray, second: np.ndarray, users: int) -> np.ndarray:
     """1 - NPMI, so that the nearest item is the most associated."""
     with np.errstate(divide="ignore", invalid="ignore"):
         npmi = np.log(both * users / (first * second)) / np.log(users / both)
-    return 1 - np.where(both == 0, -1, np.where(both == users, 1, npmi))
+    return 1 - np.select([both == 0, both == users], [-1, 1], npmi)
 
 
 class KaminskasNpmi(Metric):
@@ -137,8 +148,8 @@ class KaminskasNpmi(Metric):
     """
 
     name = "kaminskas-npmi"
+    higher_is_better = False
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        return context.listed.means(
-            1 - nearest_known(context.spaces.co_ratings(_npmi_gap), context.known, context.listed).least
-        )
+        gaps = nearest_known(context.spaces.co_ratings(_npmi_gap), context.known, context.listed).least
+        return context.listed.means(1 - gaps)

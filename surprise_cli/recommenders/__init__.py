@@ -1,1 +1,32 @@
 """Algorithms that score items for users, and the choice of each user's best."""
+
+from surprise_cli.core.families import Family
+from surprise_cli.recommenders.als import Als
+from surprise_cli.recommenders.base import Recommender
+from surprise_cli.recommenders.ease import Ease
+from surprise_cli.recommenders.external import ExternalLists
+from surprise_cli.recommenders.item_knn import ItemKnn
+from surprise_cli.recommenders.knn import Knn, KnnCosine, KnnSvd
+from surprise_cli.recommenders.pairwise import Bpr, Warp
+from surprise_cli.recommenders.puresvd import PureSvd
+from surprise_cli.recommenders.vae import MultVae
+from surprise_cli.recommenders.yardsticks import Obscure, Popular, Random
+
+RECOMMENDERS: Family[Recommender] = Family(
+    "algorithm",
+    Recommender,
+    Ease,
+    ItemKnn,
+    Als,
+    Bpr,
+    Warp,
+    MultVae,
+    PureSvd,
+    KnnSvd,
+    KnnCosine,
+    Knn,
+    Popular,
+    Obscure,
+    Random,
+    ExternalLists,
+)

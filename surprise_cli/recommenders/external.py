@@ -10,8 +10,8 @@ from surprise_cli.core.settings import InputPath
 from surprise_cli.data.lists import Lists, one_system
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import Dialect
-from surprise_cli.io.lists import read_lists
-from surprise_cli.recommenders.base import Recommender, Request, Scorer, Training
+from surprise_cli.io.reader import Reader
+from surprise_cli.recommenders.base import ListMaker, Recommender, Request, Scorer, Training
 
 
 class ExternalLists(Recommender, Dialect):
@@ -24,12 +24,17 @@ class ExternalLists(Recommender, Dialect):
     system: str | None = None
     drop_unknown: bool = False
 
-    def __hash__(self) -> int:
-        return hash((self.path, self.title, self.system))
-
     @property
     def label(self) -> str:
         return self.title or self.system or self.path.name.split(".")[0]
+
+    @property
+    def title_when_tuned(self) -> str:
+        return self.label
+
+    @property
+    def reads_a_file(self) -> bool:
+        return True
 
     def fit(self, training: Training) -> Scorer:
         raise ConfigError(
@@ -37,16 +42,17 @@ class ExternalLists(Recommender, Dialect):
             "Use a built-in algorithm or a plug-in; for a file of lists, see `rerank` and `drift`."
         )
 
-    def recommend(self, training: Training, request: Request) -> Lists:
-        return self.read(training.ratings, request)[0]
+    def list_maker(self, training: Training) -> ListMaker:
+        return lambda request: self.read(training.ratings, request)[0]
 
     def read(self, ratings: Ratings, request: Request) -> tuple[Lists, Counter[str]]:
-        lists, left_out = one_system(read_lists(self.path, self), self.system).match(
-            ratings, self.drop_unknown, request.top_n
-        )
-        self.require_named_columns()
-        lists = lists.where(np.isin(lists.users, request.users))
+        """The lists of the users asked for, and counts of what was left out."""
+        reader = Reader(self)
+        matched = one_system(reader.lists(self.path), self.system).match(ratings, self.drop_unknown, request.top_n)
+        reader.require_named_columns()
+        lists = matched.lists.where(np.isin(matched.lists.users, request.users))
         if not len(lists):
             raise DataError(f"{self.path} has no list for any of the sampled users. Set `users: all`.")
-        left_out["users_without_list"] = len(request.users) - len(np.unique(lists.users))
+        left_out = matched.left_out
+        left_out["users_without_list"] = len(request.users) - len(lists.distinct_users)
         return lists, left_out

@@ -22,6 +22,7 @@ class Knn(Recommender):
 
     name = "knn"
     code = "N3"
+    if_tied = "It predicts ratings, and these have no values to predict. On implicit feedback, use item-knn or ease."
 
     neighbours: int = Field(50, ge=1, le=30_000)
     shrinkage: float = Field(100, ge=0)

@@ -26,8 +26,8 @@ class _Pairwise(Recommender):
         return 1
 
     def fit(self, training: Training) -> Scorer:
-        key = digest(self.key, training.ratings.key, training.seed)
-        model = training.spaces.store.arrays("factors", self.label, key, lambda: self._train(training))
+        key = digest(self.key, training.ratings.known_key, training.seed)
+        model = training.spaces.store_for(self).arrays("factors", self.label, key, lambda: self._train(training))
         return lambda users: products(model["users"][users], model["items"])
 
     def _train(self, training: Training) -> Arrays:

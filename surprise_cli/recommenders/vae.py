@@ -46,8 +46,10 @@ class MultVae(Recommender):
     def fit(self, training: Training) -> Scorer:
         known = training.ratings.matrix(binary=True).astype(np.float32)
         known.data /= np.repeat(np.sqrt(np.diff(known.indptr)), np.diff(known.indptr))
-        key = digest(self.key, training.ratings.key, training.seed)
-        model = training.spaces.store.arrays("factors", self.label, key, lambda: self._train(known, training.seed))
+        key = digest(self.key, training.ratings.known_key, training.seed)
+        model = training.spaces.store_for(self).arrays(
+            "factors", self.label, key, lambda: self._train(known, training.seed)
+        )
         means = model["encoder"][:, : self.latent], model["encoder_bias"][: self.latent]
         return lambda users: products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
 

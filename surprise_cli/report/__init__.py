@@ -1,1 +1,1 @@
-"""From a results folder's tables to a page, figures, and tables to publish."""
+"""From results to words, tables, figures and pages."""

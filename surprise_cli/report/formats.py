@@ -1,57 +1,112 @@
 """One table as text, Markdown and LaTeX. Whatever is in a cell stays text."""
 
 import re
+import textwrap
+from collections.abc import Callable
+from typing import NamedTuple
 
 import pandas as pd
 
+from surprise_cli.core.terminal import printable
+from surprise_cli.report.parts import Table
+
+WIDTH = 110
+DAGGER = "†"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
 
 
-def _cell(column: str, value: object) -> str:
+class Cell(NamedTuple):
+    text: str
+    is_bold: bool = False
+    is_marked: bool = False
+
+
+def _text(column: str, value: object) -> str:
     if pd.isna(value):
         return "-"
     if not isinstance(value, float):
-        return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value)) or "-"
-    if column == "p" or column.startswith("p_"):
+        return printable(value).replace("\n", " ") or "-"
+    if column == "p" or column.startswith("p_") or column.endswith(("_p", "_p_holm")):
         return "<0.001" if value < 0.001 else f"{value:.3f}"
-    return f"{value:.{4 if column == 'cv' else 1 if abs(value) >= 1000 else 3}f}"
+    if column.startswith("users"):
+        return f"{value:.0f}"
+    if column == "cv":
+        return f"{value:.4f}"
+    return f"{value:.1f}" if abs(value) >= 1000 else f"{value:.3f}"
 
 
-def cells(frame: pd.DataFrame) -> list[list[str]]:
+def cells(table: Table) -> list[list[Cell]]:
     """The header, then the rows."""
-    names = [_cell("", name) for name in frame.columns]
-    return [names, *([_cell(*pair) for pair in zip(names, row, strict=True)] for row in frame.itertuples(index=False))]
+    names = [str(name) for name in table.frame.columns]
+    rows = [[Cell(_text("", name)) for name in names]]
+    for n, values in enumerate(table.frame.itertuples(index=False)):
+        pairs = zip(names, values, strict=True)
+        rows.append(
+            [Cell(_text(name, value), (n, name) in table.bold, (n, name) in table.marked) for name, value in pairs]
+        )
+    return rows
 
 
-def numeric_columns(frame: pd.DataFrame) -> list[bool]:
-    return [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
+def numeric_columns(table: Table) -> list[bool]:
+    return [pd.api.types.is_numeric_dtype(kind) for kind in table.frame.dtypes]
 
 
-def as_text(frame: pd.DataFrame) -> str:
-    rows = cells(frame)
-    layout = [
-        (max(map(len, column)), right)
-        for column, right in zip(zip(*rows, strict=True), numeric_columns(frame), strict=True)
-    ]
-    aligned = (
-        (c.rjust(width) if right else c.ljust(width) for c, (width, right) in zip(row, layout, strict=True))
-        for row in rows
+def _styled(table: Table, escape: Callable[[str], str], bold: str, dagger: str) -> list[list[str]]:
+    def styled(cell: Cell) -> str:
+        text = bold % escape(cell.text) if cell.is_bold else escape(cell.text)
+        return text + dagger if cell.is_marked else text
+
+    return [[styled(cell) for cell in row] for row in cells(table)]
+
+
+def as_text(table: Table) -> str:
+    """Under its caption. A table too wide for a terminal goes on below, with its first column again."""
+    columns = []
+    for texts, is_numeric in zip(zip(*_styled(table, str, "%s", ""), strict=True), numeric_columns(table), strict=True):
+        width = max(map(len, texts))
+        columns.append([text.rjust(width) if is_numeric else text.ljust(width) for text in texts])
+    labels = 2 if table.frame.iloc[:, 0].duplicated().any() else 1
+    parts = [columns[:labels]]
+    for column in columns[labels:]:
+        if len(parts[-1]) > labels and sum(len(each[0]) + 2 for each in parts[-1]) + len(column[0]) > WIDTH + 20:
+            parts.append(columns[:labels])
+        parts[-1].append(column)
+    blocks = ["\n".join("  ".join(row).rstrip() for row in zip(*part, strict=True)) for part in parts]
+    return "\n\n".join([wrapped(table.caption), *blocks]) + "\n"
+
+
+def wrapped(text: str, bullet: str = "") -> str:
+    return textwrap.fill(
+        printable(text), WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet), break_on_hyphens=False
     )
-    return "\n".join("  ".join(row).rstrip() for row in aligned)
 
 
-def as_markdown(frame: pd.DataFrame) -> str:
-    header, *rows = ([re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", cell) for cell in row] for row in cells(frame))
-    rule = ["--:" if right else ":--" for right in numeric_columns(frame)]
+def markdown_text(text: str) -> str:
+    """`@` and `#` would notify people and link to issues in a pull request."""
+    escaped = re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", printable(text).replace("\n", " "))
+    return escaped.replace("@", "@\u200b")
+
+
+def as_markdown(table: Table) -> str:
+    header, *rows = _styled(table, markdown_text, "**%s**", DAGGER)
+    rule = ["--:" if is_numeric else ":--" for is_numeric in numeric_columns(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def as_latex(frame: pd.DataFrame) -> str:
+def as_latex(table: Table) -> str:
     """For the booktabs package."""
-    header, *rows = (" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in cells(frame))
-    layout = "".join("r" if right else "l" for right in numeric_columns(frame))
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", "\\end{tabular}\n"]
-    )
+    styled = _styled(table, lambda text: text.translate(str.maketrans(_LATEX)), r"\textbf{%s}", r"\rlap{$^\dagger$}")
+    header, *rows = (" & ".join(row) + r" \\" for row in styled)
+    layout = "".join("r" if is_numeric else "l" for is_numeric in numeric_columns(table))
+    lines = [
+        rf"\begin{{tabular}}{{{layout}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"

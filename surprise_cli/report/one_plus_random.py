@@ -2,14 +2,16 @@
 
 import pandas as pd
 
-from surprise_cli.report.parts import Folder, Report, Section, Table, distinct_names, interval_of, with_interval
+from surprise_cli.evaluation.study_results import StudyResult
+from surprise_cli.report.parts import Report, Section, Table, distinct_names, interval_of, with_interval
 
 
-def report(tables: Folder) -> Report:
-    rows = tables["summary"]
+def report(result: StudyResult) -> Report:
+    rows = result.summary
     table = pd.DataFrame(
         {
             "algorithm": distinct_names(rows),
+            "users": rows.users,
             "item surprise": interval_of(rows, "item_surprise"),
             "recall": interval_of(rows, "recall"),
             "recall, all tests": rows.recall_all_tests,
@@ -31,5 +33,5 @@ def report(tables: Folder) -> Report:
         "item a user, and Algorithm 2, with all of them. "
         "The last three are Algorithm 4's. Times leave out building the vectors and the matrix."
     )
-    caption = f"Means with 95% intervals, under {rows.limits[0]} limits (Table 11)."
-    return Report(findings, [Section("Two ways to evaluate", text, [Table("methods", caption, table)])])
+    caption = f"Means with 95% intervals, under {rows.limits[0]} limits."
+    return Report(findings, [Section("Two ways to evaluate", text, [Table("methods", caption, table, "Table 11")])])

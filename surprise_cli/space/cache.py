@@ -1,9 +1,11 @@
 """Every space of one dataset, built on demand and held within a memory budget."""
 
+import uuid
 from collections.abc import Callable
 
 import numpy as np
 
+from surprise_cli.core.components import Component, reusable
 from surprise_cli.core.defaults import MEMORY_BYTES
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.hashing import digest
@@ -26,32 +28,44 @@ CountForm = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 class SpaceCache:
     """Only this class knows whether a matrix is behind a space.
 
-    `held` keeps what is large, under keys of content, in a quarter of the budget; a single matrix may take half.
-    The rest of the budget is for working blocks.
+    A quarter of the budget holds spaces, though a single matrix may take half, and an eighth holds fitted models. The
+    rest is for working blocks.
     """
 
-    def __init__(
-        self, dataset: Dataset, store: Store | None = None, memory: int = MEMORY_BYTES, held: Memo | None = None
-    ) -> None:
+    def __init__(self, dataset: Dataset, store: Store | None = None, memory: int = MEMORY_BYTES) -> None:
         self.dataset = dataset
         self.store = store or Store()
         self.memory = memory
-        self.held = held or Memo(memory / 4)
         self.size = len(dataset.catalogue)
+        self.holds_matrices = self.matrix_bytes <= memory / 2
+        self.identity = uuid.uuid4()
+        self.held = Memo(memory / 4)
+        self.models = Memo(memory / 8)
         self._keys = Memo()
         self._vectors = Memo()
 
     def of(self, dataset: Dataset) -> "SpaceCache":
-        """The spaces of other data, such as another fold, within this same budget."""
-        return SpaceCache(dataset, self.store, self.memory, self.held)
+        """The spaces of other data, such as another fold, within this same budget. Equal content is shared."""
+        other = SpaceCache(dataset, self.store, self.memory)
+        other.held = self.held
+        other.models = self.models
+        return other
+
+    def without_matrices(self) -> "SpaceCache":
+        """For work that touches few of the pairs, and would not repay a matrix."""
+        other = self.of(self.dataset)
+        other.holds_matrices = False
+        other.held = Memo()
+        return other
+
+    def store_for(self, *components: Component | SpaceSpec | None) -> Store:
+        """Where to keep what is made with these: nowhere, if a later run may not reuse it."""
+        parts = [(each.model, each.distance) if isinstance(each, SpaceSpec) else each for each in components]
+        return self.store if reusable(parts) else Store()
 
     @property
     def matrix_bytes(self) -> int:
         return 4 * self.size**2
-
-    @property
-    def holds_matrices(self) -> bool:
-        return self.matrix_bytes <= self.memory / 2
 
     @property
     def holds_several(self) -> bool:
@@ -68,7 +82,7 @@ class SpaceCache:
         def build() -> Matrix:
             if not model.cached:
                 return model.vectors(self.dataset)
-            stored = self.store.arrays(
+            stored = self.store_for(model).arrays(
                 "vectors", model.label, self.key(model), lambda: packed(model.vectors(self.dataset))
             )
             return unpacked(stored)
@@ -81,23 +95,22 @@ class SpaceCache:
         key = "space", self.key(spec)
         if self.holds_matrices:
             return self.held.get(key, lambda: self._with_matrix(spec), self.matrix_bytes + neighbour_bytes(self.size))
-        return self.held.get(key, lambda: self.streamed(spec), neighbour_bytes(self.size))
+        return self.held.get(key, lambda: self._streamed(spec), neighbour_bytes(self.size))
 
-    def streamed(self, spec: SpaceSpec) -> StreamedSpace:
-        """The space with no matrix, whatever the budget: for work that touches few of the pairs."""
+    def _streamed(self, spec: SpaceSpec) -> StreamedSpace:
         ready = Lazy(lambda: checked_for(spec, self.vectors(spec.model), self.dataset.catalogue))
         return StreamedSpace(ready, spec.distance.pairwise, self.size, spec.distance.symmetric, *self._names(spec))
 
     def _names(self, spec: SpaceSpec) -> tuple[str, str, Store]:
-        return spec.label, self.key(spec), self.store
+        return spec.label, self.key(spec), self.store_for(spec)
 
     def _with_matrix(self, spec: SpaceSpec) -> Space:
         def build() -> Arrays:
             # Stored so that numpy.load gives [i, j] = dist(i, j); the transposition copies nothing.
-            matrix = self.streamed(spec).matrix().T
+            matrix = self._streamed(spec).matrix().T
             return {"matrix": matrix, "item_ids": np.array(self.dataset.catalogue.labels.to_pylist())}
 
-        stored = self.store.arrays("distances", spec.label, self.key(spec), build)
+        stored = self.store_for(spec).arrays("distances", spec.label, self.key(spec), build)
         return MatrixSpace(stored["matrix"].T, spec.distance.symmetric, *self._names(spec))
 
     def co_ratings(self, form: CountForm | None = None) -> Space:
@@ -123,4 +136,4 @@ class SpaceCache:
         key = "co-ratings", ratings.known_key, form
         if self.holds_several:
             return self.held.get(key, lambda: MatrixSpace(streamed.matrix(), True), self.matrix_bytes)
-        return self.held.get(key, lambda: streamed, 24 * len(ratings))
+        return self._vectors.get(key, lambda: streamed)

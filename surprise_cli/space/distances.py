@@ -6,8 +6,9 @@ from typing import ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from surprise_cli.core.components import Component, Family
+from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.families import Family
 from surprise_cli.data.vectors import Matrix
 from surprise_cli.space import dense, sparse
 from surprise_cli.space.pairwise import Finish, PairwiseKernel, finished

@@ -8,8 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import Field
 
-from surprise_cli.core.components import Component, Family
+from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError, import_extra
+from surprise_cli.core.families import Family
 from surprise_cli.core.hashing import digest
 from surprise_cli.core.threads import serial_blas
 from surprise_cli.data import text
@@ -23,9 +24,15 @@ class Model(Component):
     needs: ClassVar[tuple[Need, ...]]  # What an item must have to be in the catalogue.
     signed: ClassVar[bool] = False  # Whether its vectors are sure to hold negative values.
     content: ClassVar[bool] = True  # Whether it places items by what they are, and not by who chose them.
+    aspect: ClassVar[str] = "content"
     alike: ClassVar[str] = "their vectors say so"  # Ends the sentence "Items are alike when".
     slow: ClassVar[bool] = False  # Whether to build it in the background.
     cached: ClassVar[bool] = True
+
+    @property
+    def folders(self) -> list[Path]:
+        """Any that it reads, and whose content its vectors depend on."""
+        return []
 
     def inputs(self, dataset: Dataset) -> str:
         """A key for the data that the vectors are made from."""
@@ -55,7 +62,7 @@ class Terms(TextModel):
 
     name = "terms"
     code = "C"
-    needs = ("english", "ratings")
+    needs: ClassVar[tuple[Need, ...]] = ("english", "ratings")
 
     def vectors(self, dataset: Dataset) -> Matrix:
         return text.term_counts(self.texts(dataset))
@@ -123,6 +130,7 @@ class TitleWords(Terms):
 class TasteModel(Model):
     needs = ("ratings",)
     content = False
+    aspect = "taste"
     alike = "the same people chose them"
 
 
@@ -188,6 +196,7 @@ class OwnVectors(Model):
 
     name = "vectors"
     needs = ("vectors",)
+    aspect = "the space of your vectors"
     alike = "your vectors say so"
     cached = False
 
@@ -225,9 +234,12 @@ class Sentence(TextModel):
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 
+    @property
+    def folders(self) -> list[Path]:
+        return [Path(self.encoder)] if Path(self.encoder).is_dir() else []
+
     def inputs(self, dataset: Dataset) -> str:
-        folder = Path(self.encoder)
-        return digest(super().inputs(dataset), folder if folder.is_dir() else None)
+        return digest(super().inputs(dataset), *self.folders)
 
     def vectors(self, dataset: Dataset) -> Matrix:
         library = import_extra("sentence_transformers", "sentence")

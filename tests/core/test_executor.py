@@ -10,13 +10,13 @@ import pandas as pd
 import pytest
 from helpers import contents
 
-from surprise_cli.studies import lab
+from surprise_cli.core.executor import DaskExecutor
 
 distributed = pytest.importorskip("distributed")
 
 FATAL = """
 import os, signal
-from surprise_cli.recommenders.simple import Popular
+from surprise_cli.recommenders.yardsticks import Popular
 
 class Fatal(Popular):
     '''Kills the first worker that fits it.'''
@@ -34,7 +34,7 @@ def cluster(monkeypatch):
     """The address, and the processes of two workers."""
     Path("fatal.py").write_text(FATAL)
     monkeypatch.syspath_prepend(Path.cwd())
-    monkeypatch.setattr(lab, "_USERS_A_TASK", 16)
+    monkeypatch.setattr(DaskExecutor, "users_a_task", 16)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None, processes=True) as scheduler:
         command = [
             sys.executable,

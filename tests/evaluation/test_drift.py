@@ -6,11 +6,9 @@ import oracles
 import pandas as pd
 import pytest
 from helpers import long_form, table
-from scipy import stats
 
 from surprise_cli import DataError, drift
 from surprise_cli.data.periods import period_name, period_of
-from surprise_cli.studies.verdict import Verdict, change
 
 JANUARY, MONTH = 1_704_067_200, 31 * 86_400
 POINTS = np.r_[np.arange(20.0), 100, 200][:, None]
@@ -41,7 +39,11 @@ def test_each_list_meets_the_history_and_catalogue_of_its_time(small, small_list
         small[0],
         pd.concat([small_lists.assign(timestamp=JANUARY + n * MONTH + small_lists.user_id) for n in (5, 8)]),
     )
-    found = drift(ratings, lists, limits="greedy").users.set_index(["user_id", "period"]).normalised_surprise
+    found = (
+        drift(ratings, lists, model="ratings", limits="greedy")
+        .users.set_index(["user_id", "period"])
+        .normalised_surprise
+    )
     matrix = ratings.pivot(index="item_id", columns="user_id", values="rating").fillna(0)
     d, place, arrival = (
         oracles.matrix("cosine", matrix.to_numpy()),
@@ -61,28 +63,6 @@ def test_a_narrowing_recommender_is_told_from_a_steady_one():
     assert narrowing.verdict.outcome == "narrowing" and narrowing.verdict.trend.ci_high < 0
     assert narrowing.changes.change.is_monotonic_increasing
     assert drift(RATINGS, monthly(everyone(21, 20), everyone(21, 20)), **SPACE).verdict.outcome == "steady"
-
-
-def test_error_rates_with_362_users():
-    rng = np.random.default_rng(0)
-
-    def fell(drop):
-        scores = pd.DataFrame(rng.beta(5, 5, (362, 1)) + rng.normal(0, 0.1, (362, 2)) - [0, drop])
-        return Verdict.of(scores, scores * 0, "first", "last").fell
-
-    assert np.mean([fell(0) for _ in range(400)]) <= 0.05
-    assert np.mean([fell(0.05) for _ in range(100)]) >= 0.9
-
-
-def test_a_fall_that_random_lists_share_is_not_blamed_on_the_recommender():
-    scores = pd.DataFrame(np.random.default_rng(1).normal([0.6, 0.5], 0.05, (100, 2)))
-    assert Verdict.of(scores, scores + 0.2, "a", "b").outcome == "falling with the yardstick"
-    assert Verdict.of(scores * 0, 1 - scores, "a", "b").outcome == "behind the yardstick"
-
-
-def test_different_users_in_each_period_are_compared_by_welchs_test():
-    before, after = pd.Series([0.5, 0.7, 0.6]), pd.Series([0.1, 0.4, 0.2, 0.2], index=range(5, 9))
-    assert change(before, after).p == pytest.approx(stats.ttest_ind(after, before, equal_var=False).pvalue)
 
 
 def test_periods_follow_the_calendar():
@@ -116,7 +96,8 @@ def test_the_command_gates_on_a_significant_drop_and_mentions_empty_periods(cli)
     monthly(everyone(21, 20), None, everyone(19, 20)).to_csv("lists.csv", index=False)
     pd.DataFrame({"item_id": range(22), "x": POINTS[:, 0]}).to_csv("points.csv", index=False)
     given = (
-        "drift --ratings ratings.csv --lists lists.csv --vectors points.csv --distance euclidean --out drift.csv"
+        "drift --ratings ratings.csv --lists lists.csv --vectors points.csv --distance euclidean --out drift.csv "
+        "--min-users 5"
     ).split()
     passed = cli(*given, "--max-drop", 0.9, "--figure", "drift.png", "--changes", "changes.csv")
     assert "A bubble is forming" in passed.stdout and "empty periods" in passed.stderr and "2024-02" in passed.stderr

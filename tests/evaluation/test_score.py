@@ -165,7 +165,7 @@ def test_the_stock_of_surprise_is_a_spanning_tree_at_least():
 
 
 def test_the_command_prints_writes_and_gates(cli, files, small, small_lists):
-    expected = score(small[0], small_lists)
+    expected = score(small[0], small_lists, items=small[1])
     text = cli("score", *FILES, "--out", "scores.csv", "--explain", "items.tsv", "--items", "items.csv").stdout
     assert f"{expected.mean:.3f} [" in text and "random (yardstick)" in text and "tight limits" in text
     pd.testing.assert_frame_equal(pd.read_csv("scores.csv"), expected.users, check_dtype=False)
@@ -196,6 +196,7 @@ def test_our_own_lists_score_the_same_by_every_route(cli, files):
         "ratings.csv",
         "--lists",
         lists,
+        *["--model", "ratings", "--items", "items.csv"],
         "--distance",
         "jaccard",
         "--limits",

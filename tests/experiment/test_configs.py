@@ -17,8 +17,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
 
 def test_the_thesis_has_56_configs_that_need_17_sets_of_lists_and_16_matrices():
     config = load_config("thesis")
-    assert len({cell.labels()["code"] for cell in config.cells()}) == 56
-    assert (len({cell.algorithm.resolved(cell.spec) for cell in config.cells()}), len(config.specs())) == (
+    assert len({cell.code for cell in config.cells}) == 56
+    assert (len({cell.algorithm.resolved(cell.spec) for cell in config.cells}), len(config.specs())) == (
         17,
         16,
     )
@@ -86,10 +86,14 @@ def test_missing_things_are_named(cli):
 
 
 def test_overrides_reach_inside_and_their_paths_start_where_you_are():
-    config = load_config("single", ["algorithm.shrinkage=5", "dataset.items=mine.csv", "model=[U, V]", "distance=0"])
-    assert (config.algorithm[0].neighbours, config.algorithm[0].shrinkage, config.dataset.name) == (20, 5, "ml-100k")
+    config = load_config("single", ["algorithm.model=topics", "dataset.items=mine.csv", "model=[U, V]", "distance=0"])
+    assert (config.algorithm[0].neighbours, config.algorithm[0].model.name, config.dataset.name) == (
+        20,
+        "topics",
+        "ml-100k",
+    )
     assert config.dataset.items == Path.cwd() / "mine.csv"
-    assert [cell.spec.code for cell in config.cells()] == ["U0", "V0"]
+    assert [cell.spec.code for cell in config.cells] == ["U0", "V0"]
 
 
 def test_help_imports_nothing_heavy():

@@ -7,11 +7,11 @@ from statsmodels.formula.api import mixedlm, ols
 from statsmodels.stats.anova import AnovaRM
 
 from surprise_cli import DataError
+from surprise_cli.data.sampling import sample_size
 from surprise_cli.data.splits import RandomSplit, TemporalSplit
+from surprise_cli.evaluation import factorial, low_fidelity
 from surprise_cli.evaluation.statistics import box
 from surprise_cli.space.summary import Distribution
-from surprise_cli.studies import factorial, flows
-from surprise_cli.studies.design import sample_size
 
 
 def scores(users=12, seed=0):
@@ -78,10 +78,10 @@ def test_boxes_are_matplotlibs():
 def test_the_dissertations_sample_size_and_low_fidelity_estimate():
     assert sample_size(6014) == 362
     segments = np.repeat([0, 1, 2], [2340, 1052, 228])  # U1-N3, section 4.3.4.
-    assert flows.low_fidelity(segments, Distribution(0.4602, 0.0381, 0, 0, 0.5, None)) == pytest.approx(
+    assert low_fidelity.estimate(segments, Distribution(0.4602, 0.0381, 0, 0, 0.5, None)) == pytest.approx(
         0.554, abs=0.001
     )
-    assert flows.segments(np.array([-3, -2, 0, 1.9, 2]), 0, 1).tolist() == [0, 1, 2, 2, 3]
+    assert low_fidelity.segments(np.array([-3, -2, 0, 1.9, 2]), 0, 1).tolist() == [0, 1, 2, 2, 3]
 
 
 def test_splits_divide_each_users_ratings(small):

@@ -6,19 +6,26 @@ import oracles
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import expit
 
+from surprise_cli import DataError, Evaluator
+from surprise_cli.core.seeds import below, generator, scramble
 from surprise_cli.data.preparation import prepare
 from surprise_cli.data.splits import RandomSplit
 from surprise_cli.metrics.accuracy import Recall
 from surprise_cli.metrics.base import MetricContext
+from surprise_cli.recommenders import ease, pairwise
+from surprise_cli.recommenders.als import Als
 from surprise_cli.recommenders.base import Request, Training
+from surprise_cli.recommenders.item_knn import ItemKnn
 from surprise_cli.recommenders.knn import Knn
+from surprise_cli.recommenders.pairwise import Bpr, Warp
 from surprise_cli.recommenders.selection import best_items
+from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import RatingColumns
 from surprise_cli.space.spec import SpaceSpec
-from surprise_cli.studies.algorithms import ALGORITHMS
 
 COSINE = SpaceSpec(RatingColumns(), DISTANCES.parse("cosine"))
 
@@ -26,8 +33,10 @@ COSINE = SpaceSpec(RatingColumns(), DISTANCES.parse("cosine"))
 def recommend(name, spaces, request, seed=1):
     if name == "mult-vae":
         pytest.importorskip("torch")
+    lower_rank = {"name": "puresvd", "rank": 8}
+    name = {"puresvd": lower_rank, "rerank": {"name": "rerank", "base": lower_rank}}.get(name, name)
     algorithm, read = ALGORITHMS.parse(name).resolved(COSINE)
-    return algorithm.recommend(Training(spaces, read, seed), request)
+    return algorithm.list_maker(Training(spaces, read, seed))(request)
 
 
 @pytest.mark.parametrize("name", [name for name in ALGORITHMS.members if name != "lists"])
@@ -72,9 +81,90 @@ def test_puresvd_is_equation_33(small):
     np.testing.assert_allclose(found, r @ q @ q.T, atol=1e-4)
 
 
-def test_puresvd_of_full_rank_ties_rather_than_ranking_by_noise(small):
-    lists = recommend("puresvd", helpers.spaces(small[0]), Request(np.arange(5), 10))
-    assert not lists.scores.any() and (np.diff(lists.items.values.reshape(5, 10)) > 0).all()
+@pytest.mark.parametrize(("algorithm", "remedy"), [("puresvd", "lower `rank`"), ("knn", "use item-knn or ease")])
+def test_an_algorithm_whose_scores_all_tie_is_refused_with_the_remedy(small, algorithm, remedy):
+    with pytest.raises(DataError, match=f"the same score.*{remedy}"):
+        Evaluator(small[0][["user_id", "item_id"]]).recommend(algorithm)
+
+
+def test_ease_is_its_closed_form(small, monkeypatch):
+    spaces = helpers.spaces(small[0])
+    x = spaces.dataset.ratings.matrix(binary=True).toarray()
+    inverse = np.linalg.inv(x.T @ x + 30 * np.eye(x.shape[1]))
+    expected = x @ (np.eye(x.shape[1]) - inverse / np.diag(inverse))
+    for single_from in (10**6, 0):
+        monkeypatch.setattr(ease, "_SINGLE_FROM", single_from)
+        found = ease.Ease(regularisation=30).fit(Training(spaces, None, 0))(np.arange(len(x)))
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_ease_beyond_the_budget_names_the_remedy(small):
+    with pytest.raises(DataError, match="Raise `memory`, or use item-knn or als"):
+        Evaluator(small[0], memory=10_000).recommend("ease")
+
+
+@pytest.mark.parametrize("memory", [2 * 10**9, 30_000], ids=["matrix", "no matrix"])
+@pytest.mark.parametrize("name", ["cosine", "jaccard", "kullback-leibler"])
+def test_item_knn_sums_the_votes_of_known_items(small, name, memory):
+    ratings = small[0].assign(rating=np.random.default_rng(0).uniform(1, 5, len(small[0])))
+    spaces = helpers.spaces(ratings, memory)
+    r = spaces.dataset.ratings.matrix().toarray()
+    d = oracles.matrix(name, r.T)
+    similarity = {"cosine": 1 - 2 * d, "jaccard": 1 - d}.get(name, 1 / (1 + d))
+    is_neighbour = (d.argsort(axis=0).argsort(axis=0) <= 7) & ~np.eye(len(d), dtype=bool)
+    model = ItemKnn(neighbours=7).fit(Training(spaces, SpaceSpec(RatingColumns(), DISTANCES.parse(name)), 0))
+    np.testing.assert_allclose(model(np.arange(len(r))), (r > 0) @ (similarity * is_neighbour).T, atol=1e-4)
+
+
+def test_als_is_alternating_ridge_regression(small):
+    spaces = helpers.spaces(small[0])
+    x = spaces.dataset.ratings.matrix(binary=True).toarray()
+
+    def solved(rows, fixed):
+        weights = 1 + 3 * rows
+        return np.array(
+            [
+                np.linalg.solve(fixed.T * c @ fixed + 2 * np.eye(4), fixed.T @ (c * p))
+                for c, p in zip(weights, rows, strict=True)
+            ]
+        )
+
+    items = generator(5, "als").standard_normal((x.shape[1], 4), np.float32) / 10
+    for _ in range(3):
+        users = solved(x, items)
+        items = solved(x.T, users)
+    algorithm = Als(factors=4, regularisation=2, confidence=4, iterations=3, steps=12)
+    np.testing.assert_allclose(algorithm.fit(Training(spaces, None, 5))(np.arange(len(x))), users @ items.T, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [Bpr, Warp])
+def test_bpr_and_warp_take_the_gradient_steps_of_their_losses(kind):
+    """With one unknown item, every draw that counts is that item, so the steps can be followed by hand."""
+    rng = np.random.default_rng(0)
+    users, items = rng.normal(0, 0.3, (1, 4)).astype(np.float32), rng.normal(0, 0.3, (4, 4)).astype(np.float32)
+    users[0, 0] = 1
+    pairs = np.array([2, 0, 1])
+    draws = (int(below(scramble(np.array([state], np.uint64)), 4)[0]) for state in range(8, 10**4))
+    user, factors, tries = users[0].astype(float), items.astype(float), 6 if kind.warp else 1
+    for liked in np.tile(pairs, 5):
+        for attempt in range(1, tries + 1):
+            margin = user @ (factors[liked] - factors[3])
+            if next(draws) != 3 or (kind.warp and margin >= 1):
+                continue
+            pull = np.log(max(4 / attempt, 2)) / np.log(4) if kind.warp else expit(-margin)
+            gradients = pull * (factors[liked] - factors[3]), pull * user, -pull * user
+            user, factors[liked], factors[3] = (
+                value + 0.1 * (gradient - 0.05 * value)
+                for value, gradient in zip((user, factors[liked], factors[3]), gradients, strict=True)
+            )
+            user[0] = 1
+            break
+    before = items.copy()
+    seen = pairwise._fingerprints(pairs)
+    pairwise._epoch(users, items, np.tile(pairs, 5), seen, np.uint64(7), 0.1, 0.05, kind.warp, tries)
+    assert np.abs(items - before).max() > 0.05
+    np.testing.assert_allclose(items, factors, atol=1e-5)
+    np.testing.assert_allclose(users[0], user, atol=1e-5)
 
 
 def test_candidates_are_a_uniform_draw_of_open_items_and_ties_go_to_the_lower_id():
@@ -86,7 +176,7 @@ def test_candidates_are_a_uniform_draw_of_open_items_and_ties_go_to_the_lower_id
     assert stats.chisquare(counts[~closed[0]]).pvalue > 0.01
 
 
-@pytest.mark.parametrize("name", ["bpr", "warp", "mult-vae"])
+@pytest.mark.parametrize("name", ["bpr", "warp", "mult-vae", "ease", "als", "item-knn"])
 def test_trained_models_learn_tastes_that_popularity_misses(name):
     rng = np.random.default_rng(0)
     ratings = helpers.table(

@@ -19,11 +19,12 @@ from surprise_cli.core.store import Store
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.io.items import read_items
+from surprise_cli.metrics.accuracy import recall
 from surprise_cli.rerankers.curiosity import measures, wikipedia
 from surprise_cli.rerankers.curiosity.counts import CorpusCounts
 from surprise_cli.rerankers.curiosity.curves import fit_curves
+from surprise_cli.rerankers.curiosity.method import by_gaps
 from surprise_cli.rerankers.curiosity.model import CuriosityModel, CuriositySettings
-from surprise_cli.rerankers.curiosity.reranking import by_gaps
 
 ITEMS = table(enumerate(["a|b", "a|b", "a|b|c", "c", "a", ""]), "item_id genres")
 RATINGS = table([(1, 0, 10), (1, 3, 20), (1, 2, 20), (1, 1, 30), (2, 4, 1), (2, 5, 2)], "user_id item_id timestamp")
@@ -49,7 +50,7 @@ def test_equations_1_to_5():
 def test_equations_6_to_8():
     listed = Ragged.from_padded(np.array([[1, 2, 3], [2, 1, 4], [5, 2, 6]]))
     hits = np.array([1, 0, 1, 0, 0, 1, 0, 0, 0], bool)
-    np.testing.assert_array_equal(measures.recall(listed, hits, np.array([4, 1, 0]), 2), [0.25, 0, np.nan])
+    np.testing.assert_array_equal(recall(listed, hits & (listed.places < 2), np.array([4, 1, 0])), [0.25, 0, np.nan])
     assert measures.dcc(listed, np.tile([0.5, 0.2, 0.9], 3), 2)[0] == pytest.approx(0.5 + 0.2 / np.log2(3))
     for k in (1, 2, 3):
         pairs = [len(set(listed[a][:k]) & set(listed[b][:k])) / k for a, b in combinations(range(3), 2)]

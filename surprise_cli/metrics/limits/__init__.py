@@ -5,7 +5,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.components import Component, Family
+from surprise_cli.core.components import Component
+from surprise_cli.core.families import Family
 from surprise_cli.metrics.limits.closing import EXACT_WITHIN, close_least, close_most
 from surprise_cli.metrics.limits.greedy import greedy_steps
 from surprise_cli.metrics.limits.search import LONGEST_SEARCHED, Limit, Search

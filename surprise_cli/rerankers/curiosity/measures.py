@@ -1,15 +1,10 @@
-"""The evaluation measures of Abbas & Niu (2019), section 5.1."""
+"""The evaluation measures of Abbas & Niu (2019), section 5.1, but for Recall (Eq. 6), which is among the metrics."""
 
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.accuracy import discounts
-
-
-def recall(listed: Ragged, hits: np.ndarray, relevant: np.ndarray, k: int) -> np.ndarray:
-    """The share of a user's `relevant` items in the top k (Eq. 6); NaN if there are none."""
-    return listed.sums(hits & (listed.places < k)) / np.where(relevant > 0, relevant, np.nan)
 
 
 def dcc(listed: Ragged, curiousness: np.ndarray, k: int) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from surprise_cli.core.components import Family
+from surprise_cli.core import defaults
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.families import Family
 from surprise_cli.core.seeds import draws
 from surprise_cli.core.settings import Settings
 from surprise_cli.core.store import Store
@@ -29,7 +30,7 @@ HISTOGRAM_BINS = 10
 
 class CuriositySettings(Settings):
     forgetting: float = Field(
-        0.02, ge=0, description="How fast exposure to a topic dulls it; 0 leaves the objective surprise."
+        defaults.FORGETTING, ge=0, description="How fast exposure to a topic dulls it; 0 leaves the objective surprise."
     )
     counts: Annotated[Counts, COUNTS] = CatalogueCounts()
     untimed: Literal["refuse", "shuffle"] = Field(
@@ -49,7 +50,7 @@ class CuriosityModel:
         ratings, topics = dataset.ratings, dataset.items.require_topics("The curiosity model")
         if not topics.sizes[ratings.known.values].any():
             raise DataError("No rated item has a topic. Do the ratings and the items file use the same item ids?")
-        if settings.untimed == "shuffle" and (ratings.first_times is None or np.ptp(ratings.first_times) == 0):
+        if settings.untimed == "shuffle" and not ratings.timed:
             times = ratings.known.ranks(draws(ratings.hashes, seed, "times")).astype(float)
         else:
             remedy = " To take them in a seeded random order, pass --untimed shuffle (`untimed: shuffle`)."

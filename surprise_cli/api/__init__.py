@@ -1,1 +1,0 @@
-"""The Python API. The commands of the same names only parse options, call it and print."""

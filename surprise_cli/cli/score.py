@@ -1,0 +1,86 @@
+"""The `score` command."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import surprise_cli
+from surprise_cli.cli import files, options, printing
+from surprise_cli.cli.files import FILE, OUTPUT
+from surprise_cli.cli.options import Component, Share
+from surprise_cli.core import defaults
+
+
+def _by_measure(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
+    allowed = {}
+    for pair in pairs:
+        measure, _, amount = pair.rpartition("=")
+        if measure in allowed:
+            raise click.BadParameter(f"{measure} is given twice.")
+        try:
+            allowed[measure] = float(amount if measure else "")
+        except ValueError:
+            raise click.BadParameter("write MEASURE=X, as in ndcg=0.005.") from None
+    return allowed
+
+
+@click.command(short_help="Audit your recommender's lists, and gate on the result.")
+@options.ratings
+@click.option("--lists", type=FILE, required=True, multiple=True, help="Ranked lists. Repeat it to compare systems.")
+@options.held_out
+@click.option("--out", type=OUTPUT, help="Write each user's scores here.")
+@click.option("--explain", type=OUTPUT, help="Write each listed item's surprise, and its nearest known item, here.")
+@click.option(
+    "--metric", "metrics", type=Component(), multiple=True, help="Another metric, such as mrr, novelty or gini."
+)
+@click.option(
+    "--primitive",
+    type=Component(),
+    default=defaults.PRIMITIVE,
+    help="The algorithm, or file of lists, that counts as obvious.",
+)
+@click.option("--fail-under", type=Share(), help="Exit with 3 if a system's mean normalised surprise is below this.")
+@click.option("--baseline", type=FILE, help="The lists that --max-worse compares with.")
+@click.option(
+    "--max-worse",
+    multiple=True,
+    metavar="MEASURE=X",
+    callback=_by_measure,
+    help="Exit with 3 if a system is worse than the baseline, significantly and by more than X.",
+)
+@options.audit
+@options.evaluator
+def score(
+    lists: tuple[Path, ...],
+    out: Path | None,
+    explain: Path | None,
+    report: Path | None,
+    markdown: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Are users kept close to their own history, is everyone served the same, and how much surprise is delivered?
+
+    Files may be CSV, TSV, '::', Parquet, JSON and more, compressed or not; lists may be long, wide or nested.
+
+    \b
+    Examples:
+      surprise-cli score --ratings train.csv --lists top10.csv --held-out test.csv --report audit.html
+      surprise-cli score --ratings train.csv --lists new.csv --held-out test.csv \\
+          --baseline old.csv --max-worse ndcg=0.005 --max-worse bubble_depth=0.05
+    """
+    from surprise_cli.report import text
+    from surprise_cli.report.audit_page import audit_page
+
+    files.protect_inputs([out, explain, report, markdown], given | {"lists": lists})
+    result = surprise_cli.score(lists=list(lists), **given)
+    outputs = {
+        out: lambda: result.users,
+        explain: result.explain,
+        report: lambda: audit_page(result),
+        markdown: lambda: text.score_markdown(result).encode(),
+    }
+    files.write(outputs)
+    printing.echo(printing.as_json(text.score_json(result)) if as_json else text.score_text(result))
+    printing.enforce(result.gate)

@@ -1,0 +1,411 @@
+"""The Evaluator: data that is read and prepared once, and everything that can be asked of it."""
+
+import copy
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from surprise_cli.core import defaults
+from surprise_cli.core.cache import Cache
+from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.executor import executor_for
+from surprise_cli.core.memo import Memo
+from surprise_cli.core.settings import validate
+from surprise_cli.core.store import Store
+from surprise_cli.core.threads import parallel_map
+from surprise_cli.data.dataset import Dataset, Need
+from surprise_cli.data.held_out import HeldOut
+from surprise_cli.data.periods import Period
+from surprise_cli.data.preparation import prepare
+from surprise_cli.data.ratings import Ratings
+from surprise_cli.data.sampling import SampleSize, sample_users
+from surprise_cli.data.splits import Split
+from surprise_cli.evaluation import drift, reranking, scoring, stock
+from surprise_cli.evaluation.drift_result import Drift
+from surprise_cli.evaluation.gates import Thresholds
+from surprise_cli.evaluation.options import ListOptions, Options, naming_unknown_options
+from surprise_cli.evaluation.recommending import make_lists
+from surprise_cli.evaluation.score_result import Score
+from surprise_cli.io.lists import ListSource
+from surprise_cli.io.reader import Reader, Reading
+from surprise_cli.io.tables import Source
+from surprise_cli.io.vectors import VectorSource
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.limits import Limits
+from surprise_cli.recommenders.base import Recommender, Request
+from surprise_cli.rerankers.algorithm import ALGORITHMS, Reranked
+from surprise_cli.space.cache import SpaceCache
+from surprise_cli.space.distances import Cosine, Distance, distance_from
+from surprise_cli.space.models import Model
+
+T = TypeVar("T")
+R = TypeVar("R")
+# A component's name, or a mapping of `name` and its parameters.
+Named = str | Mapping[str, Any]
+Systems = ListSource | list[ListSource] | Mapping[str, ListSource]
+
+
+class Evaluator:
+    """Reads and prepares ratings once, then scores, tracks and re-ranks any number of lists against them.
+
+    It keeps its distances and each user's limits, within `memory`, so a second system costs little. A table is a path;
+    a pandas, Polars or Arrow table; or `{user: [items]}`. A component is a name, a mapping with `name` and parameters,
+    or an instance.
+
+    Args:
+        ratings: What each user knows: a table of user and item, with any rating and time; or
+            `(matrix, user_ids, item_ids)`, with a SciPy matrix of users by items.
+        held_out: Ratings that the recommender did not see. Any that `ratings` also holds are taken out of it, unless
+            the times show that the user had chosen the item before.
+        items: A table of titles, topics, descriptions or arrival dates.
+        descriptions: A table of item and text.
+        vectors: Your own embeddings: a table, a file, or `(item_ids, array)` with a row for each item.
+        vector_ids: The file of ids for a `.npy` file of vectors, if it is not beside it.
+        model: How items become vectors. By default `vectors` if there are any, and else `audience`.
+        distance: How vectors are compared. A function takes two arrays of vectors, and returns the matrix between them.
+        limits: `tight`, `greedy` or `exact`.
+        min_ratings: Leave out users with fewer.
+        relevant_from: The least held-out rating that counts as a hit. By default all do.
+        columns: Unusual column names, by role: `{"user": "customer"}`.
+        encoding: Of the text files.
+        seed: Fixes samples, peers and random lists.
+        memory: The budget for matrices and blocks, in bytes or as `"2GB"`.
+        data_dir: A folder to cache matrices in. By default nothing is written.
+        scheduler: The address of a Dask scheduler, or `"local"`. Use `with`, or `close()`, to let go of it.
+
+    Raises:
+        DataError: An input is missing, malformed or unfit.
+        ConfigError: An option is wrong.
+
+    Example:
+        >>> import surprise_cli
+        >>> evaluator = surprise_cli.Evaluator({"ann": ["a"], "bob": ["a", "b"], "cat": ["c"]})
+        >>> evaluator.score({"ann": ["b"]}).mean, evaluator.score({"ann": ["c"]}).mean
+        (0.0, 1.0)
+    """
+
+    @naming_unknown_options
+    def __init__(
+        self,
+        ratings: Source,
+        *,
+        held_out: Source | None = None,
+        items: Source | None = None,
+        descriptions: Source | None = None,
+        vectors: VectorSource | None = None,
+        vector_ids: str | os.PathLike[str] | None = None,
+        model: Named | Model | None = None,
+        distance: Named | Distance | Callable[..., Any] = defaults.DISTANCE,
+        limits: Named | Limits = defaults.LIMITS,
+        min_ratings: int = defaults.MIN_RATINGS,
+        relevant_from: float | None = None,
+        columns: Mapping[str, str] | None = None,
+        encoding: str | Mapping[str, str] = "utf-8",
+        seed: int = defaults.SEED,
+        memory: int | str = defaults.MEMORY,
+        data_dir: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        given = {
+            "model": model or (defaults.MODEL if vectors is None else "vectors"),
+            "distance": distance_from(distance) if callable(distance) else distance,
+            "limits": limits,
+            "min_ratings": min_ratings,
+            "relevant_from": relevant_from,
+            "columns": dict(columns or {}),
+            "encoding": encoding,
+            "seed": seed,
+            "memory": memory,
+            "data_dir": data_dir,
+            "scheduler": scheduler,
+        }
+        options = validate(Options, given)
+        if vectors is not None and options.model.content and "vectors" not in options.model.needs:
+            raise ConfigError(f"Model '{options.model.name}' does not use vectors. Give either vectors or a model.")
+        reader = Reader(options)
+        read = reader.dataset(ratings, items, descriptions, vectors, Path(vector_ids) if vector_ids else None)
+        held = None if held_out is None else reader.held_out(held_out, read.ratings)
+        self._start(options, reader, read, options.model.needs, held)
+
+    @classmethod
+    def of(
+        cls, options: Options, reader: Reader, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None
+    ) -> Self:
+        """From data that is already read. Its catalogue suits every model with these `needs`, as a grid's must."""
+        evaluator = cls.__new__(cls)
+        evaluator._start(options, reader, read, needs, hold_out)
+        return evaluator
+
+    def _start(
+        self, options: Options, reader: Reader, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None
+    ) -> None:
+        self.reader = reader
+        self.memo = Memo(options.memory / 16)  # Limits and yardsticks.
+        store = Store() if options.data_dir is None else Cache(options.data_dir)
+        self.limits_store = store
+        self.spaces = SpaceCache(read, store, options.memory)
+        self._prepare(options, read, needs, hold_out)
+        self.executor = executor_for(options.scheduler)
+
+    def _prepare(
+        self, options: Options, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None
+    ) -> None:
+        self.options = options
+        self.read = read
+        self._needs = needs
+        self._hold_out = hold_out
+        self._in_models = Memo()
+        self.prepared = prepare(
+            read,
+            needs,
+            hold_out,
+            seed=options.seed,
+            min_ratings=options.min_ratings,
+            relevant_from=options.relevant_from,
+        )
+        self.spaces = self.spaces.of(self.prepared.dataset)
+
+    @naming_unknown_options
+    def score(
+        self,
+        lists: Systems,
+        *,
+        metrics: Sequence[Named | Metric] = (),
+        held_out: Source | None = None,
+        primitive: Named | Recommender | ListSource = defaults.PRIMITIVE,
+        top_n: int | None = None,
+        drop_unknown: bool = False,
+        new_only: bool = False,
+        users: SampleSize = "all",
+        segments: Source | None = None,
+        yardsticks: bool = True,
+        baseline: ListSource | None = None,
+        max_worse: Mapping[str, float] | None = None,
+        fail_under: float | None = None,
+        min_users: int | None = None,
+    ) -> Score:
+        """Audit lists: their normalised surprise, bubble depth and homogeneity, beside yardsticks, with a verdict.
+
+        Args:
+            lists: A table, or `(user_ids, array)` with a row of item ids for each user. A list or a dict of those
+                compares several systems.
+            metrics: Others to measure. With held-out ratings, `recall` and `ndcg` unless you name one of their kind.
+            held_out: In place of the evaluator's own, for this call.
+            primitive: The algorithm, or the lists, that some metrics count as obvious.
+            top_n: Keep only the first items of each list.
+            drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
+            new_only: Leave out listed items that their user already knows.
+            users: `all`, `auto`, or the size of a seeded sample.
+            segments: A table of users and their attributes, to break every measure down by.
+            yardsticks: Whether to score popular and random lists, and users' own choices, too.
+            baseline: The lists that `max_worse` compares with.
+            max_worse: By measure, how much worse than the baseline a system may be: `{"ndcg": 0.005}`.
+            fail_under: The least mean normalised surprise that passes.
+            min_users: The scored users that any gate needs; by default 30.
+
+        Returns:
+            A `Score`. A missed threshold raises nothing: read `gate.passed`.
+        """
+        which = {"top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only, "users": users}
+        gate = {"max_worse": dict(max_worse or {}), "fail_under": fail_under, "min_users": min_users}
+        options, thresholds = validate(ListOptions, which), validate(Thresholds, gate)
+        evaluator = self._for_call(held_out)
+        return scoring.score(evaluator, lists, baseline, metrics, primitive, segments, yardsticks, options, thresholds)
+
+    @naming_unknown_options
+    def evaluate(
+        self,
+        lists: ListSource,
+        metrics: Sequence[Named | Metric],
+        *,
+        held_out: Source | None = None,
+        primitive: Named | Recommender | ListSource = defaults.PRIMITIVE,
+        top_n: int | None = None,
+        drop_unknown: bool = False,
+        new_only: bool = False,
+    ) -> pd.DataFrame:
+        """Only the metrics that you name, for one system, without the cost of limits.
+
+        Args:
+            lists: A table, or `(user_ids, array)` with a row of item ids for each user.
+            metrics: Such as `["ndcg", "bubble_depth", "homogeneity"]`.
+            held_out: In place of the evaluator's own, for this call.
+            primitive: The algorithm, or the lists, that some metrics count as obvious.
+            top_n: Keep only the first items of each list.
+            drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
+            new_only: Leave out listed items that their user already knows.
+
+        Returns:
+            `user_id` and a column for each metric, with a row for each list. A metric of the whole system, such as
+            `coverage`, repeats on every row.
+        """
+        options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only})
+        return scoring.evaluate(self._for_call(held_out), lists, metrics, primitive, options)
+
+    @naming_unknown_options
+    def drift(
+        self,
+        lists: ListSource,
+        *,
+        period: Period = defaults.PERIOD,
+        system: str | None = None,
+        top_n: int | None = None,
+        drop_unknown: bool = False,
+        new_only: bool = False,
+        users: SampleSize = "all",
+        segments: Source | None = None,
+        max_drop: float | None = None,
+        min_users: int | None = None,
+    ) -> Drift:
+        """Track the three measures by period, scoring each list against what its user knew when it was made.
+
+        Args:
+            lists: A table of lists with their times. The ratings need times too.
+            period: `day`, `week`, `month`, `quarter` or `year`.
+            system: Which system's lists to use, if the log has several.
+            top_n: Keep only the first items of each list.
+            drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
+            new_only: Leave out listed items that their user already knew.
+            users: `all`, `auto`, or the size of a seeded sample in each period.
+            segments: A table of users and their attributes, to break every change down by.
+            max_drop: How far surprise may fall, and depth or homogeneity rise.
+            min_users: The scored users that the gate needs; by default 30.
+
+        Returns:
+            A `Drift`. A missed threshold raises nothing: read `gate.passed`.
+        """
+        which = {"period": period, "top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only, "users": users}
+        thresholds = validate(Thresholds, {"max_drop": max_drop, "min_users": min_users})
+        return drift.drift(self._for_call(None), lists, system, segments, validate(ListOptions, which), thresholds)
+
+    @naming_unknown_options
+    def rerank(
+        self,
+        lists: ListSource,
+        *,
+        by: Literal["curiosity", "surprise"],
+        weight: float = 0.5,
+        pool: int = defaults.POOL,
+        top_n: int | None = None,
+        forgetting: float = defaults.FORGETTING,
+        counts: Named = "catalogue",
+        untimed: Literal["refuse", "shuffle"] = "refuse",
+        sweep: bool = False,
+        held_out: Source | None = None,
+        system: str | None = None,
+        drop_unknown: bool = False,
+    ) -> reranking.Reranking:
+        """Re-rank the first `pool` items of each list. A `weight` of 0 changes nothing."""
+        curiosity = {"forgetting": forgetting, "counts": counts, "untimed": untimed}
+        how = validate(Reranked, {"by": by, "weight": weight, "pool": pool} | curiosity)
+        options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown})
+        return reranking.rerank(self._for_call(held_out), lists, system, how.method, how.weight, sweep, options)
+
+    @naming_unknown_options
+    def stock(self, *, users: SampleSize = "all", length: int | None = None) -> pd.DataFrame:
+        """The least and the most surprise of meeting every unknown item (Lima 2019, Eq. 36-44).
+
+        Args:
+            users: `all`, `auto`, or the size of a seeded sample.
+            length: The limits for so many items, in place of all that are unknown.
+
+        Returns:
+            A row for each user. Unless limits are greedy, the true ones lie within `min_floor` and `max_ceiling`.
+        """
+        return stock.stock(self, validate(ListOptions, {"users": users}).users, length)
+
+    @naming_unknown_options
+    def recommend(
+        self, algorithm: Named | Recommender, *, top_n: int = defaults.TOP_N, users: SampleSize = "all"
+    ) -> pd.DataFrame:
+        """Fit an algorithm to the ratings, and list each user's best unknown items.
+
+        Args:
+            algorithm: Any that a config can name, such as `"ease"` or `{"name": "als", "factors": 32}`.
+            top_n: The length of a list.
+            users: `all`, `auto`, or the size of a seeded sample.
+
+        Returns:
+            `user_id, item_id, rank, score`, with a row for each listed item.
+        """
+        options = validate(ListOptions, {"top_n": top_n, "users": users})
+        sample = sample_users(
+            self.ratings.users, np.flatnonzero(self.ratings.known.lengths), options.users, self.options.seed
+        )
+        lists = make_lists(self, ALGORITHMS.parse(algorithm), self.options.spec, Request(sample, top_n))
+        return lists.frame(self.ratings.users, self.ratings.items)
+
+    def close(self) -> None:
+        """Let go of the cluster, if there is one."""
+        self.executor.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # What follows is for the rest of the package, where users and items are positions.
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.prepared.dataset
+
+    @property
+    def ratings(self) -> Ratings:
+        return self.dataset.ratings
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        return self.prepared.held_out
+
+    def derive(self, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None, **options: Any) -> Self:
+        """Another preparation, which shares this one's budget, cluster, and whatever it has found for equal data."""
+        derived = copy.copy(self)
+        derived._prepare(self.options.model_copy(update=options), read, needs, hold_out)
+        return derived
+
+    def in_model(self, model: Model | None) -> Self:
+        """The same data in another model, under the cosine distance; with None, over every rated item."""
+
+        def derived() -> Any:
+            read, hold_out = self.read, self._hold_out
+            if isinstance(hold_out, Split):  # Over another catalogue, the split would hold out other ratings.
+                read, hold_out = replace(read, ratings=self.ratings), None
+            if model is None:
+                return self.derive(read, (), hold_out)
+            other = self.derive(read, model.needs, hold_out, model=model, distance=Cosine(), min_ratings=1)
+            other.spaces = other.spaces.without_matrices()
+            return other
+
+        return self._in_models.get(model, derived)
+
+    def forgetful(self) -> Self:
+        """One that finds every limit afresh, for work that is timed."""
+        other = copy.copy(self)
+        other.memo = Memo()
+        other.limits_store = Store()
+        return other
+
+    def _for_call(self, held_out: Source | None) -> Self:
+        """A view with a reader of its own, so that calls neither pile up readings nor disturb one another."""
+        view = copy.copy(self)
+        view.reader = copy.deepcopy(self.reader)
+        if held_out is None:
+            return view
+        return view.derive(self.read, self._needs, view.reader.held_out(held_out, self.read.ratings))
+
+    def finish_reading(self) -> tuple[Reading, ...]:
+        """Call once a job has read all its inputs."""
+        self.reader.require_named_columns()
+        return tuple(self.reader.readings)
+
+    def each(self, function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
+        """Work through spaces or periods, as many at once as the cores and the memory budget allow."""
+        width = self.executor.width() if self.executor.users_a_task or self.spaces.holds_several else 1
+        return parallel_map(function, items, label, width)

@@ -1,0 +1,82 @@
+"""From the lists and metrics that a caller names to what can be scored, with an account of the rest."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surprise_cli.core.errors import DataError
+from surprise_cli.data.lists import ListFile, Lists, Matched, one_system
+from surprise_cli.evaluation.audit import longest_lists
+from surprise_cli.evaluation.options import ListOptions
+from surprise_cli.evaluation.recommending import lists_alongside
+from surprise_cli.evaluation.scores import Measurement, require_held_out
+from surprise_cli.metrics import METRICS
+from surprise_cli.metrics.base import Metric
+from surprise_cli.recommenders.base import Recommender
+from surprise_cli.rerankers.algorithm import ALGORITHMS
+
+if TYPE_CHECKING:
+    from surprise_cli.evaluation.evaluator import Evaluator
+
+log = logging.getLogger(__name__)
+
+
+def announce(counts: Mapping[str, int], prefix: str = "") -> dict[str, int]:
+    """Say what was left out or flagged, and return the counts that are not 0."""
+    kept = {what: int(count) for what, count in counts.items() if count}
+    for what, count in kept.items():
+        log.warning("%s%s: %s", prefix, what.replace("_", " "), f"{count:,}")
+    return kept
+
+
+def parse_metrics(evaluator: "Evaluator", names: Any) -> list[Metric]:
+    metrics = METRICS.sweep(names)
+    require_held_out(metrics, evaluator.held_out is not None, "Give --held-out")
+    return metrics
+
+
+def read_one_system(evaluator: "Evaluator", source: Any, system: str | None = None) -> ListFile:
+    return one_system(list(evaluator.reader.systems(source).values()), system)
+
+
+def match(evaluator: "Evaluator", file: ListFile, options: ListOptions) -> Matched:
+    matched = file.match(evaluator.ratings, options.drop_unknown, options.top_n)
+    if not options.new_only:
+        return matched
+    lists = matched.lists
+    is_known = lists.items.found_in(evaluator.ratings.known.take(lists.users))
+    if is_known.all():
+        raise DataError(
+            f"{file.source}: every listed item is already known to its user, so there is no new one to score."
+        )
+    lists = lists.without(is_known)
+    matched.left_out["known_items_left_out"] = int(is_known.sum())
+    matched.left_out["lists_with_no_new_item"] = int(np.count_nonzero(lists.items.lengths == 0))
+    return replace(matched, lists=lists.where(lists.items.lengths > 0))
+
+
+def measurement(
+    evaluator: "Evaluator", metrics: Sequence[Metric], primitive: Any, systems: Sequence[Lists], options: ListOptions
+) -> Measurement:
+    """`primitive` is an algorithm, or a source of lists."""
+    held_out = evaluator.held_out
+    if held_out is not None and options.new_only:
+        held_out = held_out.new_to(evaluator.ratings)
+    how = Measurement(evaluator.options.spec, tuple(dict.fromkeys(metrics)), held_out)
+    if not any(metric.needs_primitive for metric in metrics):
+        return how
+    if _is_algorithm(primitive):
+        lengths = longest_lists(evaluator, systems)
+        return replace(how, primitive=lists_alongside(evaluator, ALGORITHMS.parse(primitive), how.spec, lengths))
+    file = read_one_system(evaluator, primitive)
+    return replace(how, primitive=file.match(evaluator.ratings, options.drop_unknown).lists)
+
+
+def _is_algorithm(source: Any) -> bool:
+    if isinstance(source, str):
+        return not Path(source).exists()
+    return isinstance(source, Recommender) or (isinstance(source, Mapping) and isinstance(source.get("name"), str))

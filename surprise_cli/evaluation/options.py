@@ -1,0 +1,84 @@
+"""The options of an Evaluator, checked."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, cast
+
+from pydantic import AfterValidator, ByteSize, Field, model_validator
+
+from surprise_cli.core import defaults
+from surprise_cli.core.errors import ConfigError, suggestion
+from surprise_cli.core.settings import Settings
+from surprise_cli.data.periods import Period
+from surprise_cli.io.columns import Dialect
+from surprise_cli.io.lists import MAX_LIST_LENGTH
+from surprise_cli.metrics.limits import LIMITS, Limits
+from surprise_cli.space.distances import DISTANCES, Distance
+from surprise_cli.space.models import MODELS, Model
+from surprise_cli.space.spec import SpaceSpec
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _a_budget(size: int) -> int:
+    if size < 1000:
+        raise ValueError(f"{size} bytes is too little. Give a unit, as in 2GB.")
+    return int(size)
+
+
+Memory = Annotated[ByteSize, AfterValidator(_a_budget)]
+Count = Annotated[int, Field(ge=1, le=10**10)]
+Seed = Annotated[int, Field(ge=0, lt=2**64)]
+Length = Annotated[int, Field(ge=1, le=MAX_LIST_LENGTH)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Users = Literal["all", "auto"] | Count
+
+
+class Options(Dialect):
+    """What holds for everything that one Evaluator does. Its docstring explains each."""
+
+    model: Annotated[Model, MODELS]
+    distance: Annotated[Distance, DISTANCES]
+    limits: Annotated[Limits, LIMITS]
+    seed: Seed
+    memory: Memory
+    min_ratings: Count
+    relevant_from: float | None
+    data_dir: Path | None
+    scheduler: str | None
+
+    @property
+    def spec(self) -> SpaceSpec:
+        return SpaceSpec(self.model, self.distance)
+
+    @model_validator(mode="after")
+    def _makes_a_space(self) -> Self:
+        if self.spec.conflict:
+            raise ConfigError(self.spec.conflict)
+        return self
+
+
+class ListOptions(Settings):
+    """Which lists, and which of their items, one call looks at."""
+
+    top_n: Length | None = None
+    drop_unknown: bool = False
+    new_only: bool = False
+    users: Users = "all"
+    period: Period = defaults.PERIOD
+
+
+def naming_unknown_options(function: F) -> F:
+    """A misspelt keyword is a bad option like any other: a `ConfigError` with the nearest choice."""
+
+    @functools.wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        valid = [name for name in inspect.signature(function).parameters if name != "self"]
+        for name in options:
+            if name not in valid:
+                raise ConfigError(f"unknown option '{name}'. {suggestion(name, valid)}")
+        return function(*arguments, **options)
+
+    return cast(F, checked)

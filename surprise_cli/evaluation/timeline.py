@@ -1,0 +1,152 @@
+"""Scores over time: each list against what its user knew, and the catalogue that existed, just then."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from surprise_cli.core.errors import DataError
+from surprise_cli.core.store import Store
+from surprise_cli.data.dataset import Dataset
+from surprise_cli.data.held_out import HeldOut
+from surprise_cli.data.lists import Availability, Lists
+from surprise_cli.data.ratings import Ratings
+from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores, score_lists
+from surprise_cli.metrics.base import Past
+from surprise_cli.metrics.bubble_depth import BubbleDepth
+from surprise_cli.recommenders.base import Request, Training
+from surprise_cli.recommenders.yardsticks import YARDSTICKS
+
+if TYPE_CHECKING:
+    from surprise_cli.evaluation.evaluator import Evaluator
+
+
+@dataclass(frozen=True)
+class Log:
+    """Timed lists, with the histories and the arrivals that they are scored against."""
+
+    lists: Lists
+    periods: np.ndarray  # The number of each list's period.
+    history: Ratings
+    arrivals: np.ndarray
+    held_out: Callable[[int], HeldOut | None] = lambda period: None
+
+
+@dataclass(frozen=True)
+class PeriodScores:
+    system: Scores
+    yardsticks: dict[str, Scores]
+
+
+# By the number of the period, in order. Only periods with a score are here.
+Timeline = dict[int, PeriodScores]
+
+
+def arrivals_of(dataset: Dataset) -> np.ndarray:
+    """The items file's date, else the first rating. An item with neither has always been there."""
+    arrivals = np.full(len(dataset.catalogue), np.nan)
+    np.fmin.at(arrivals, dataset.ratings.known.values, dataset.ratings.require_times("drift"))
+    if dataset.items.arrivals is not None:
+        arrivals = np.where(np.isnan(dataset.items.arrivals), arrivals, dataset.items.arrivals)
+    return np.nan_to_num(arrivals, nan=-np.inf)
+
+
+def score_timeline(
+    evaluator: "Evaluator", log: Log, how: Measurement, new_only: bool = False
+) -> tuple[Timeline, Counter[str]]:
+    """Also returns counts of what was left out."""
+    numbers = np.unique(log.periods).tolist()
+    found = evaluator.each(lambda number: _score_period(evaluator, log, number, how, new_only), numbers, "periods")
+    timeline = {number: scores for number, (scores, _) in zip(numbers, found, strict=True) if scores}
+    if not timeline:
+        raise DataError(
+            "No list can be scored: no listed user has a rating from before their list. Check both files' times."
+        )
+    return timeline, sum((counts for _, counts in found), Counter())
+
+
+def rescorer(
+    evaluator: "Evaluator", log: Log, timeline: Timeline, how: Measurement, new_only: bool = False
+) -> Callable[[int], Scores] | None:
+    """From a period to its scores in the space of its own time. None if that is the same space for every period."""
+    assert log.lists.times is not None and log.history.first_times is not None
+    is_from_history = not how.spec.model.content and log.history is evaluator.ratings
+    if not is_from_history or log.history.first_times.max() < log.lists.times.min():
+        return None
+    how = Measurement(how.spec, tuple(metric for metric in how.metrics if isinstance(metric, BubbleDepth)))
+
+    @cache
+    def rescored(number: int) -> Scores:
+        lists = log.lists.where(log.periods == number)
+        assert lists.times is not None
+        past = replace(evaluator.dataset, ratings=log.history.before(lists.times.max()))
+        then = evaluator.derive(past, {"ratings"}, None, min_ratings=1)
+        then.spaces.store = Store()  # A matrix for each period would only fill the disk.
+        lists = lists.moved(log.history, then.ratings)
+        arrivals = log.arrivals[log.history.items.find(then.ratings.items)]
+        own = Log(lists, np.full(len(lists), number), then.ratings, arrivals)
+        found = _score_period(then, own, number, how, new_only, yardsticks=False)[0] if len(lists) else None
+        return (found or timeline[number]).system
+
+    return rescored
+
+
+def pooled_timeline(runs: Sequence[Timeline]) -> Timeline:
+    """Each user's mean over seeds, in each period."""
+    pooled = {}
+    for number in sorted(set().union(*runs)):
+        present = [run[number] for run in runs if number in run]
+        yardsticks = {
+            name: Scores.pooled([each.yardsticks[name] for each in present]) for name in present[0].yardsticks
+        }
+        pooled[number] = PeriodScores(Scores.pooled([each.system for each in present]), yardsticks)
+    return pooled
+
+
+def _score_period(
+    evaluator: "Evaluator", log: Log, number: int, how: Measurement, new_only: bool, yardsticks: bool = True
+) -> tuple[PeriodScores | None, Counter[str]]:
+    lists = log.lists.where(log.periods == number)
+    history = log.history
+    assert lists.times is not None and history.first_times is not None
+    rated = history.known.take(lists.users)
+    known = rated.keep(history.first_times[history.known.entries(lists.users)] < np.repeat(lists.times, rated.lengths))
+    counts = Counter(lists_with_no_earlier_history=int(np.count_nonzero(known.lengths == 0)))
+    if new_only:
+        is_known = lists.items.found_in(known)
+        lists = lists.without(is_known)
+        counts["known_items_left_out"] = int(is_known.sum())
+        counts["lists_with_no_new_item"] = int(np.count_nonzero(lists.items.lengths == 0))
+    rows = np.flatnonzero((known.lengths > 0) & (lists.items.lengths > 0))
+    if not len(rows):
+        return None, counts
+    lists = lists.take(rows)
+    assert lists.times is not None
+
+    # Peers, and the most popular items, are those of the time of the period's last list.
+    past = Past(history.before(lists.times.max()), known.take(rows))
+    availability = Availability(log.arrivals, lists.times)
+    beside = _yardstick_lists(evaluator, lists, past, availability) if yardsticks else {}
+    primitive = beside["popular"] if any(metric.needs_primitive for metric in how.metrics) else None
+    how = replace(how, past=past, availability=availability, held_out=log.held_out(number), primitive=primitive)
+    system = score_lists(evaluator, lists, how)
+    system = replace(system, rows=system.rows.assign(catalogue=availability.sizes()))
+    counts["listed_items_before_their_arrival"] = int(
+        (log.arrivals[lists.items.values] > lists.times[lists.items.owners]).sum()
+    )
+    counts += system.counts
+    if not system.estimate(SURPRISE).users:
+        return None, counts
+    scored = {name: replace(score_lists(evaluator, each, how), items=None) for name, each in beside.items()}
+    return PeriodScores(system, scored), counts
+
+
+def _yardstick_lists(evaluator: "Evaluator", lists: Lists, past: Past, availability: Availability) -> dict[str, Lists]:
+    """One for each of the lists, as long, and out of the same items."""
+    then = evaluator.spaces.of(replace(evaluator.dataset, ratings=past.ratings))
+    training = Training(then, None, evaluator.options.seed)
+    request = Request(lists.users, int(lists.items.lengths.max()), None, availability, past.known, ties_allowed=True)
+    return {each.name: each.list_maker(training)(request).top(lists.items.lengths) for each in YARDSTICKS}
