@@ -1,10 +1,14 @@
 import contextlib
+import os
+import shutil
+import subprocess
 import sys
 import threading
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from surprise_cli.io.reader import Reader
 from surprise_cli.space.cache import SpaceCache
@@ -47,3 +51,20 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def in_browser(page):
+    """The page as Chromium has it once loaded. Any message on its console is a failure."""
+    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
+    flags = (
+        "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update "
+        "--disable-sync --allow-file-access-from-files --enable-logging=stderr --dump-dom"
+    )
+    command = [browser, *flags.split(), f"--user-data-dir={Path.cwd() / 'profile'}"]
+    if os.geteuid() == 0:
+        command.append("--no-sandbox")
+    opened = subprocess.run(
+        [*command, page.resolve().as_uri()], capture_output=True, text=True, timeout=120, check=True
+    )
+    assert "CONSOLE" not in opened.stderr
+    return opened.stdout

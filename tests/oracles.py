@@ -59,3 +59,27 @@ def normalised(d, known, listed, pool=None):
     k = min(len(listed), len(unknown(d, known) if pool is None else pool))
     least, most = (greedy(d, known, k, choose, pool) for choose in (min, max))
     return float(np.clip((surprise(d, known, listed) - least) / (most - least), 0, 1)) if most > least else 1
+
+
+def audience(known, shrink=10):
+    """Cosine distances between the columns of a users-by-items array of flags, each with a dimension of its own."""
+    vectors = np.hstack([known.T, np.sqrt(shrink) * np.eye(known.shape[1])])
+    return scipy_distance.squareform(scipy_distance.pdist(vectors, "cosine")) / 2
+
+
+def depth(d, histories, user, listed, seed=0):
+    """`histories` is a dict of sets. Users with histories of one size fall in a random order."""
+    lots = dict(zip(histories, np.random.default_rng(seed).random(len(histories)), strict=True))
+    order = sorted(histories, key=lambda each: (len(histories[each]), lots[each]))
+    place = order.index(user)
+    signs = []
+    for peer in order[max(place - 20, 0) : place] + order[place + 1 : place + 21]:
+        for item in set(listed) - histories[peer]:
+            gap = d[item, list(histories[peer])].min() - d[item, list(histories[user])].min()
+            signs += [np.sign(gap) if abs(gap) > 1e-9 else 0] * list(listed).count(item)
+    return np.mean(signs) if signs else np.nan
+
+
+def homogeneity(lists):
+    """Over every item of every list, and every other list."""
+    return np.mean([item in other for own, other in permutations(lists, 2) for item in set(own)])

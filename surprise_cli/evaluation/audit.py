@@ -19,7 +19,7 @@ from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.sampling import sample_users
 from surprise_cli.evaluation.recommending import lists_alongside
-from surprise_cli.evaluation.scores import DEPTH, SURPRISE, Measurement, Scores, score_lists, score_metrics
+from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores, score_lists, score_metrics
 from surprise_cli.evaluation.statistics import paired_tests, rank_correlations
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.bubble_depth import BubbleDepth
@@ -47,6 +47,7 @@ class Audit:
     yardsticks: dict[str, Scores]
     metrics: tuple[Metric, ...]
     popularity_correlation: float  # Spearman's rho between an item's surprise and its popularity, for a typical user.
+    known_to: np.ndarray  # For each item, the share of users who know it.
     other_model: Model | None  # Depth is also measured in this: content if `spec` is taste, and the reverse.
 
     @property
@@ -107,7 +108,7 @@ def audit(
     def with_other_depth(scores: Scores) -> Scores:
         if other is None:
             return scores
-        return scores.with_measure(depth_column(other.options.model), _depth_in(other, evaluator, scores.lists))
+        return scores.with_depth(depth_column(other.options.model), _depth_in(other, evaluator, scores.lists))
 
     scored = {name: with_other_depth(score_lists(evaluator, lists, how)) for name, lists in systems.items()}
     lengths = longest_lists(evaluator, [scores.lists for scores in scored.values()])
@@ -124,7 +125,8 @@ def audit(
         key = "yardsticks", _key(evaluator, how), digest(lengths, candidates), other and other.options.model
         beside = evaluator.memo.get(key, score_yardsticks, footprint)
     correlation = _popularity_correlation(evaluator, how.spec)
-    return Audit(how.spec, scored, beside, how.metrics, correlation, other.options.model if other else None)
+    known_to = evaluator.ratings.popularity / np.count_nonzero(evaluator.ratings.known.lengths)
+    return Audit(how.spec, scored, beside, how.metrics, correlation, known_to, other.options.model if other else None)
 
 
 def _key(evaluator: "Evaluator", how: Measurement) -> str:
@@ -173,13 +175,13 @@ def _evaluator_in(evaluator: "Evaluator", model: Model) -> "Evaluator | None":
     return other
 
 
-def _depth_in(other: "Evaluator", evaluator: "Evaluator", lists: Lists) -> pd.Series:
+def _depth_in(other: "Evaluator", evaluator: "Evaluator", lists: Lists) -> pd.DataFrame:
     """By the users' positions in `evaluator`, over the listed items that `other` can represent."""
     moved = lists.moved(evaluator.ratings, other.ratings)
     if not len(moved):
-        return pd.Series([], dtype=float)
+        return pd.DataFrame()
     depths = score_metrics(other, moved, Measurement(SpaceSpec(other.options.model, Cosine()), (BubbleDepth(),)))
-    by_user = depths.by_user[DEPTH]
+    by_user = depths.by_user
     return by_user.set_axis(evaluator.ratings.users.find(other.ratings.users)[by_user.index])
 
 

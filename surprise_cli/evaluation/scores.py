@@ -27,7 +27,8 @@ SURPRISE = "normalised_surprise"
 DEPTH = "bubble_depth"
 HOMOGENEITY = "homogeneity"
 THREE_MEASURES = (SURPRISE, DEPTH, HOMOGENEITY)
-_RANGES = {DEPTH: (-1, 1), HOMOGENEITY: (0, 1)}
+PSEUDO = "_pseudo"
+_SHARES = (HOMOGENEITY, "precision", "recall", "hit_rate", "mrr", "map", "ndcg")
 _PLAIN_MEANS = ("surprise", "normalised_low", "normalised_high", "normalised_greedy", "exact", "already_known")
 
 
@@ -62,7 +63,7 @@ class Scores:
     """One system's results. Both tables are indexed by the user's position."""
 
     rows: pd.DataFrame  # One for each list: the per-user file, less the ids.
-    pseudo_values: pd.DataFrame  # Likewise, for the metrics that have one value for the system and a jackknife.
+    pseudo_values: pd.DataFrame  # Likewise. They stand in for a metric that has no value for each list, or beside it.
     totals: dict[str, float]  # The metrics that have one value for the system and no more.
     measures: tuple[str, ...]  # The columns of `by_user` that get intervals and tests.
     counts: Counter[str]
@@ -92,9 +93,12 @@ class Scores:
                 row |= found.columns(measure) | {f"{measure}_users": found.users}
         return row | self.totals
 
-    def with_measure(self, name: str, by_user: pd.Series) -> "Scores":
-        rows = self.rows.assign(**{name: by_user.reindex(self.rows.index).to_numpy()})
-        return replace(self, rows=rows, measures=(*self.measures, name))
+    def with_depth(self, name: str, by_user: pd.DataFrame) -> "Scores":
+        """With the bubble depth of another `by_user` as a further measure."""
+        aligned = by_user.reindex(index=self.rows.index, columns=[DEPTH, DEPTH + PSEUDO])
+        rows = self.rows.assign(**{name: aligned[DEPTH].to_numpy()})
+        pseudo_values = self.pseudo_values.assign(**{name + PSEUDO: aligned[DEPTH + PSEUDO].to_numpy()})
+        return replace(self, rows=rows, pseudo_values=pseudo_values, measures=(*self.measures, name))
 
     @classmethod
     def pooled(cls, runs: Sequence["Scores"]) -> "Scores":
@@ -117,7 +121,17 @@ class Scores:
 
 def estimate_of(by_user: pd.DataFrame, measure: str) -> Estimate:
     found = estimate(by_user[measure] if measure in by_user else np.empty(0))
-    return found.clipped(*_RANGES[measure]) if measure in _RANGES else found
+    if measure + PSEUDO in by_user and found.tested:
+        pulls = estimate(by_user[measure + PSEUDO])
+        margin = max(found.ci_high - found.mean, pulls.ci_high - pulls.mean)
+        found = found._replace(ci_low=found.mean - margin, ci_high=found.mean + margin)
+    return found.clipped(*_range_of(measure))
+
+
+def _range_of(measure: str) -> tuple[float, float]:
+    if measure.endswith("_depth"):
+        return -1, 1
+    return (0, 1) if measure in _SHARES else (-np.inf, np.inf)
 
 
 def require_held_out(metrics: Sequence[Metric], available: bool, remedy: str) -> None:
@@ -179,7 +193,10 @@ def _assembled(
     pseudo_values = {}
     totals = {}
     for name, value in values.items():
-        if isinstance(value, Jackknife):
+        if isinstance(value, Jackknife) and np.ndim(value.value):
+            columns[name] = value.value
+            pseudo_values[name + PSEUDO] = value.pseudo_values
+        elif isinstance(value, Jackknife):
             pseudo_values[name] = value.pseudo_values
         elif isinstance(value, np.ndarray):
             columns[name] = value

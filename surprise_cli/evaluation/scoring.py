@@ -81,7 +81,10 @@ def evaluate(evaluator: "Evaluator", lists: Any, metrics: Any, primitive: Any, o
 
 
 def _by_column(max_worse: dict[str, float]) -> dict[str, float]:
-    return {name.strip().lower().replace("-", "_"): allowed for name, allowed in max_worse.items()}
+    by_column = {name.strip().lower().replace("-", "_"): allowed for name, allowed in max_worse.items()}
+    if len(by_column) < len(max_worse):
+        raise ConfigError("max_worse: a measure is given twice.")
+    return by_column
 
 
 def _metrics(evaluator: "Evaluator", names: Any, thresholds: Thresholds) -> list[Metric]:

@@ -63,6 +63,11 @@ def against(audit: Audit, scores: Scores, yardstick: str, measure: str) -> Estim
     return estimate(scores.by_user[measure] - other.by_user[measure])
 
 
+def depth_by_chance(audit: Audit, scores: Scores) -> float:
+    """A known item counts +1, even in a list that ignores its user. This is the share that chance would make known."""
+    return min(scores.by_user.already_known.mean(), audit.known_to[scores.lists.items.values].mean())
+
+
 def _closeness(audit: Audit, scores: Scores, measure: str, model: Model) -> Finding:
     question = f"Are users kept close to their own history, in {model.aspect}?"
     depth = scores.estimate(measure)
@@ -72,6 +77,9 @@ def _closeness(audit: Audit, scores: Scores, measure: str, model: Model) -> Find
         f"Bubble depth is {depth.text('.2f')}, where 0 is no closer than to a stranger's history and 1 is always "
         f"closer; items are alike when {model.alike}."
     )
+    chance = depth_by_chance(audit, scores)
+    if chance >= NOTABLE:
+        evidence += f" About {chance:.2f} of it comes from listed items that users would know by chance."
     gap = against(audit, scores, OWN_CHOICES, measure)
     if gap.tested:
         own = audit.yardsticks[OWN_CHOICES].by_user[measure].reindex(scores.by_user[measure].dropna().index).mean()
@@ -81,9 +89,9 @@ def _closeness(audit: Audit, scores: Scores, measure: str, model: Model) -> Find
         )
     if depth.ci_high < -UNTAILORED:
         return Finding(question, "No, they are sent away from it", evidence)
-    if depth.ci_high < UNTAILORED:
+    if depth.ci_high - chance < UNTAILORED:
         return Finding(question, "No, the lists are hardly tailored to it", evidence)
-    if depth.ci_low <= 0:
+    if depth.ci_low <= chance:
         return Finding(question, _CANNOT_TELL, evidence)
     if not gap.tested:
         return Finding(question, "Closer than to a stranger's, as any personalised list is", evidence)
@@ -181,7 +189,7 @@ def _cautions(audit: Audit, scores: Scores) -> Iterator[str]:
     if accuracy := no_better_than_random(audit, scores):
         yield f"The lists are {accuracy}. Surprise is worth little without accuracy."
     tailoring = [scores.estimate(name) for name in scores.measures if name.endswith("_depth")]
-    if tailoring and all(depth.ci_high < UNTAILORED for depth in tailoring):
+    if tailoring and all(depth.ci_high - depth_by_chance(audit, scores) < UNTAILORED for depth in tailoring):
         yield (
             "Nothing shows that these lists are personalised. Bestsellers, random items, and lists that went to the "
             "wrong users all look like this."

@@ -98,9 +98,9 @@ class MetricContext:
 
 
 class Jackknife(NamedTuple):
-    """One value for a system, and a pseudo-value for each list, on which intervals and tests work as on scores."""
+    """For a metric in which users affect one another: a pseudo-value holds all of one user's pull on the mean."""
 
-    value: float
+    value: float | np.ndarray  # For the system, or for each list.
     pseudo_values: np.ndarray
 
 

@@ -3,24 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import Field
 
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.seeds import draws
 from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.metrics.base import Metric, MetricContext
+from surprise_cli.metrics.base import Jackknife, Metric, MetricContext
 from surprise_cli.space.spaces import ItemRows, Space
 
 PEERS = 40
+# A space of taste is estimated from these same users, which no pseudo-value sees. Its intervals are this much wider.
+_TASTE_ALLOWANCE = 1.25
+_WIDEST = 64  # The comparisons of a listed item are the bits of a word.
 _TIE = 2  # Distances that differ by so few steps of a float32 are equal but for rounding.
 
 
 class BubbleDepth(Metric):
     """mean(sign(S(item, peer) - S(item, user))), over the listed items and the peers who do not know them.
 
-    S is an item's surprise, and a user's `peers` are those nearest in history size, half on each side. Whatever belongs
+    S is an item's surprise, and a user's peers are the 40 nearest in history size, 20 on each side. Whatever belongs
     to the item, such as popularity, cancels: 0 is no more tailored than a stranger's list, and 1 always closer to home.
     A Somers' D, and this project's own measure.
     """
@@ -28,11 +30,12 @@ class BubbleDepth(Metric):
     name = "bubble-depth"
     higher_is_better = False
 
-    peers: int = Field(PEERS, ge=2, le=10_000, multiple_of=2)
-
-    def evaluate(self, context: MetricContext) -> np.ndarray:
-        peers = Peers.of(context.ratings, context.lists.users, context.known.lengths, context.seed, self.peers)
-        return bubble_depth(context.space, context.listed, context.to_history.nearest, peers)
+    def evaluate(self, context: MetricContext) -> Jackknife:
+        peers = Peers.of(context.ratings, context.lists.users, context.known.lengths, context.seed)
+        found = bubble_depth(context.space, context.listed, context.to_history.nearest, peers)
+        if context.spec.model.content:
+            return found
+        return found._replace(pseudo_values=_TASTE_ALLOWANCE * found.pseudo_values)  # Only their spread counts.
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Peers:
     own: np.ndarray
 
     @classmethod
-    def of(cls, ratings: Ratings, users: np.ndarray, sizes: np.ndarray, seed: int, count: int = PEERS) -> "Peers":
+    def of(cls, ratings: Ratings, users: np.ndarray, sizes: np.ndarray, seed: int) -> "Peers":
         """For lists whose `users` knew so many items: `sizes`. Equal sizes fall by the seed, not by id."""
         keys = _sort_keys(ratings.known.lengths, ratings.users.hashes, seed)
         order = np.argsort(keys, kind="stable")
@@ -53,8 +56,9 @@ class Peers:
         places = np.full(len(ratings.users), -1)
         places[order] = np.arange(len(order))
         wanted = _sort_keys(sizes, ratings.users.hashes[users], seed)
-        first = np.maximum(np.searchsorted(keys[order], wanted, side="left") - count // 2, 0)
-        last = np.minimum(np.searchsorted(keys[order], wanted, side="right") + count // 2, len(order))
+        first = np.maximum(np.searchsorted(keys[order], wanted, side="left") - PEERS // 2, 0)
+        last = np.minimum(np.searchsorted(keys[order], wanted, side="right") + PEERS // 2, len(order))
+        last = np.minimum(last, first + _WIDEST)
 
         # Only the histories of someone's peers are gathered, so a small sample of a large log stays cheap.
         edges = np.bincount(first, minlength=len(order) + 1) - np.bincount(last, minlength=len(order) + 1)
@@ -69,14 +73,33 @@ def _sort_keys(sizes: np.ndarray, hashes: np.ndarray, seed: int) -> np.ndarray:
     return sizes.astype(np.uint64) << np.uint64(40) | draws(hashes, seed, "peers") >> np.uint64(24)
 
 
-def bubble_depth(space: Space, listed: Ragged, nearest_known: np.ndarray, peers: Peers) -> np.ndarray:
-    """For each list; NaN if every peer knows all its items. `nearest_known` has an item for each listed one."""
+def bubble_depth(space: Space, listed: Ragged, nearest_known: np.ndarray, peers: Peers) -> Jackknife:
+    """For each list; NaN if every peer knows all its items. `nearest_known` has an item for each listed one.
+
+    A user also moves the depth of everyone whose peer they are. The pseudo-values add that, which an interval needs.
+    """
     order = np.lexsort((peers.last, peers.first))  # Neighbouring lists then share most of their peers.
     ordered = listed.take(order)
-    nearest = nearest_known[listed.entries(order)]
-    balance = np.zeros(len(ordered.values), np.int32)
-    compared = np.zeros(len(ordered.values), np.int32)
-    widest = int((peers.last - peers.first).max(initial=1))
+    first = peers.first[order]
+    outcomes = _outcomes(space, ordered, nearest_known[listed.entries(order)], peers, order)
+    as_peer = np.zeros(len(peers.histories))
+    depths = _tally(outcomes, ordered.starts, first, as_peer)
+
+    # A peer with no list of their own is counted with the listed user who is nearest in the order.
+    places = np.where(peers.own[order] >= 0, peers.own[order], (first + peers.last[order]) // 2)
+    scored = np.flatnonzero(~np.isnan(depths))
+    pseudo_values = depths.copy()
+    if len(scored):
+        scored = scored[np.argsort(places[scored], kind="stable")]
+        borders = (places[scored[1:]] + places[scored[:-1]]) / 2
+        pseudo_values[scored] += np.bincount(np.searchsorted(borders, np.arange(len(as_peer))), as_peer, len(scored))
+    back = np.argsort(order)
+    return Jackknife(depths[back], pseudo_values[back])
+
+
+def _outcomes(space: Space, ordered: Ragged, nearest: np.ndarray, peers: Peers, order: np.ndarray) -> np.ndarray:
+    """For each listed item, three words with a bit for each peer: compared at all, more surprised, less surprised."""
+    outcomes = np.zeros((len(ordered.values), 3), np.uint64)
 
     def fill(batch: slice) -> None:
         part = ordered.take(batch)
@@ -84,23 +107,17 @@ def bubble_depth(space: Space, listed: Ragged, nearest_known: np.ndarray, peers:
         rows = order[batch]
         start = peers.first[rows].min()
         histories = peers.histories.take(slice(start, peers.last[rows].max()))
-        first, last, own = (
-            np.repeat(side[rows] - start, part.lengths) for side in (peers.first, peers.last, peers.own)
-        )
+        windows = [np.repeat(side[rows] - start, part.lengths) for side in (peers.first, peers.last, peers.own)]
         # The user's own surprise is read from the same row as the peers', so that equal distances tie exactly.
         others = np.concatenate([histories.values, nearest[span], part.values])
 
         def visit(found: ItemRows) -> None:
-            bits = found.table.view(np.int32)
-            _compare(bits, *found[1:], histories.starts, first, last, own, widest, balance[span], compared[span])
+            _compare(found.table.view(np.int32), *found[1:], histories.starts, *windows, outcomes[span])
 
         space.visit_rows(part.values, others, visit)
 
     parallel_map(fill, space.batches(ordered, peers.histories.starts[peers.first[order]]), "bubble depth")
-    comparisons = ordered.sums(compared)
-    depths = np.empty(len(order))
-    depths[order] = ordered.sums(balance) / np.where(comparisons > 0, comparisons, np.nan)
-    return depths
+    return outcomes
 
 
 @kernel
@@ -113,18 +130,16 @@ def _compare(
     first: np.ndarray,
     last: np.ndarray,
     own: np.ndarray,
-    widest: int,
-    balance: np.ndarray,
-    compared: np.ndarray,
+    outcomes: np.ndarray,
 ) -> None:
     """On the distances' bits as integers, which order the same way.
 
     `columns` holds the peers' histories, then each entry's nearest known item, then its own item.
     """
     nearest = columns[starts[-1] :]
-    items = nearest[len(balance) :]
+    items = nearest[len(outcomes) :]
     # An item's entries come in the order of their peers, so a ring holds each peer's surprise while it is needed.
-    ring = np.empty(widest, np.int64)
+    ring = np.empty(_WIDEST, np.int64)
     done = 0
     for e in range(len(entries)):
         entry = entries[e]
@@ -132,14 +147,45 @@ def _compare(
         if e == 0 or rows[e] != rows[e - 1]:
             done = 0
         for peer in range(max(first[entry], done), last[entry]):
-            ring[peer % widest] = _surprise(distances, columns[starts[peer] : starts[peer + 1]], items[entry])
+            ring[peer % _WIDEST] = _surprise(distances, columns[starts[peer] : starts[peer + 1]], items[entry])
         done = max(done, last[entry])
         mine = distances[nearest[entry]]
         for peer in range(first[entry], last[entry]):
-            theirs = ring[peer % widest]
-            if theirs >= 0 and peer != own[entry]:
-                balance[entry] += np.int32(theirs > mine + _TIE) - np.int32(theirs < mine - _TIE)
-                compared[entry] += 1
+            theirs = ring[peer % _WIDEST]
+            bit = np.uint64(theirs >= 0 and peer != own[entry]) << np.uint64(peer - first[entry])
+            outcomes[entry, 0] |= bit
+            outcomes[entry, 1] |= bit * np.uint64(theirs > mine + _TIE)
+            outcomes[entry, 2] |= bit * np.uint64(theirs < mine - _TIE)
+
+
+@kernel
+def _tally(outcomes: np.ndarray, starts: np.ndarray, first: np.ndarray, as_peer: np.ndarray) -> np.ndarray:
+    """Each list's depth. Adds to `as_peer` how far each peer's comparisons pull on the depths."""
+    depths = np.full(len(first), np.nan)
+    compared = np.empty(_WIDEST, np.int64)
+    balance = np.empty(_WIDEST, np.int64)
+    for n in range(len(first)):
+        total = 0
+        net = 0
+        for bit in range(_WIDEST):
+            compared[bit] = balance[bit] = 0
+        for entry in range(starts[n], starts[n + 1]):
+            counted, more, less = (
+                np.int64(outcomes[entry, 0]),
+                np.int64(outcomes[entry, 1]),
+                np.int64(outcomes[entry, 2]),
+            )
+            for bit in range(_WIDEST):
+                compared[bit] += counted >> bit & 1
+                balance[bit] += (more >> bit & 1) - (less >> bit & 1)
+        for bit in range(_WIDEST):
+            total += compared[bit]
+            net += balance[bit]
+        if total:
+            depths[n] = net / total
+            for bit in range(min(_WIDEST, len(as_peer) - first[n])):
+                as_peer[first[n] + bit] += (balance[bit] - depths[n] * compared[bit]) / total
+    return depths
 
 
 @kernel

@@ -24,9 +24,9 @@ from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table
 ITEMS_SHOWN = 10
 USERS_SHOWN = 3
 _CAPTIONS = {
-    SURPRISE: "Surprise delivered. Higher is more open.",
-    DEPTH: "Closeness to home. Lower is more open.",
-    HOMOGENEITY: "Sameness across users. Lower is more open.",
+    SURPRISE: "Surprise: higher is more open.",
+    DEPTH: "Depth: lower is more open.",
+    HOMOGENEITY: "Sameness: lower is more open.",
 }
 _ENCLOSED = (
     "Those with the greatest bubble depth, among users with at least a middling history. Each listed item stands "

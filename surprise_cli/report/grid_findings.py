@@ -73,7 +73,7 @@ def _leaders(audit: Audit) -> Iterator[str]:
     if accuracy := _accuracy(audit):
         yield from _lead(audit, accuracy, "is the most accurate")
     if DEPTH in audit.measures:
-        if (ranked(audit, DEPTH, highest_first=True) < UNTAILORED).all():
+        if all(scores.estimate(DEPTH).ci_high < UNTAILORED for scores in audit.systems.values()):
             yield f"No algorithm keeps users close to their own history: every bubble depth is under {UNTAILORED}."
         else:
             yield from _lead(audit, DEPTH, "encloses users most")

@@ -34,8 +34,13 @@ def measure_columns(rows: Iterable[Scores], intervals: bool) -> dict[str, Any]:
         users = np.array([found.users for found in estimates])
         if ((users != shown) & (users > 0)).any() or not columns:
             shown = np.array(
-                [found.users or len(scores.by_user) for found, scores in zip(estimates, rows, strict=True)]
+                [
+                    found.users if measure in scores.measures else np.nan
+                    for found, scores in zip(estimates, rows, strict=True)
+                ]
             )
+            if not columns:  # Users' own choices have no surprise, but their users belong in the first column.
+                shown = np.where(np.isnan(shown), [len(scores.by_user) for scores in rows], shown)
             columns[f"users ({spoken(measure)})" if columns else "users"] = shown
         columns[spoken(measure)] = [found.text() if intervals else found.mean for found in estimates]
     for name in rows[0].totals:

@@ -1,11 +1,10 @@
-import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from helpers import in_browser
+from scipy import stats
 
 from surprise_cli.report.formats import as_latex, as_markdown
 from surprise_cli.report.parts import Table
@@ -57,19 +56,30 @@ def test_only_the_sections_that_the_run_supports_are_shown(cli, page):
     assert not {"Accuracy and other metrics", "Statistics"} & set(sections())
 
 
+def test_the_best_is_bold_and_what_is_significantly_worse_is_marked(cli, files):
+    settings = "distance=cosine", "algorithm=[ease, random, knn]", "split=random", "metrics=[ndcg]"
+    said = cli("run", "study.yaml", *(part for each in settings for part in ("--set", each))).stdout
+    ease, random, _ = (row.split(" | ") for row in Path("results/study/tables/results.md").read_text().splitlines()[2:])
+    assert ease[-1].startswith("**") and random[-1].endswith("† |") and random[4].startswith("**")
+    assert r"\textbf{" in Path("results/study/tables/results.tex").read_text()
+    said = " ".join(said.split())
+    assert "ease is the most accurate" in said and "ease encloses users most" in said
+    assert re.search("knn are (less|not shown to be more) accurate than random", said)
+
+
+def test_only_a_reproduction_cites_the_papers_tables_and_no_page_shows_a_path(cli, page):
+    assert "Table 8" not in page.read_text() and str(Path.cwd()) not in page.read_text()
+    cli("run", "study.yaml", "--set", "reproduces=Lima (2019)")
+    assert "As Table 8 of Lima (2019)" in page.read_text()
+
+
+def test_a_grid_says_how_far_its_spaces_agree(cli, files):
+    said = cli("evaluate", "study.yaml", "--set", "algorithm=[ease, popular, random, obscure]").stdout
+    means = pd.read_csv("results/study/summary.csv").pivot(index="algorithm", columns="distance", values="bubble_depth")
+    tau = stats.kendalltau(means.cosine, means.jaccard).statistic
+    assert f"tau of {tau:.2f} for bubble depth" in " ".join(said.split()) and "mostly its obscurity" in said
+
+
+@pytest.mark.slow
 def test_the_page_opens_offline_with_no_console_message(page):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
-    flags = (
-        "--headless --disable-gpu --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --enable-logging=stderr --dump-dom"
-    )
-    command = [
-        browser,
-        *flags.split(),
-        f"--user-data-dir={Path.cwd() / 'profile'}",
-        *["--no-sandbox"] * (os.geteuid() == 0),
-    ]
-    opened = subprocess.run(
-        [*command, page.resolve().as_uri()], capture_output=True, text=True, timeout=120, check=True
-    )
-    assert "What was found" in opened.stdout and "CONSOLE" not in opened.stderr
+    assert "What was found" in in_browser(page)
