@@ -1,6 +1,6 @@
 """Ids are translated here, once. Everywhere else users and items are positions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from surprise_cli.core.hashing import digest
 
-_TABLE_BELOW = 1 << 24
-_INTEGER = r"0|-?[1-9]\d*"
+# A table with a slot for every number up to the largest id beats hashing, while it is not much longer than the column.
+_SLOTS_PER_ROW = 8
+_FREE_SLOTS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Ids:
 
     labels: pa.Array
     typed_as_text: bool = False
+    # The same ids, if they came as whole numbers. They spare every later step the text.
+    numbers: np.ndarray | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, values: object) -> "Ids":
@@ -28,34 +31,39 @@ class Ids:
     @classmethod
     def encode(cls, column: pa.Array | pa.ChunkedArray, typed_as_text: bool = False) -> tuple["Ids", np.ndarray]:
         """The ids in a column, and each row's position among them (-1 where it is blank)."""
-        if pa.types.is_integer(column.type) and len(column) and not column.null_count:
-            numbers = np.asarray(column)
-            size = int(numbers.max()) + 1
-            if numbers.min() >= 0 and size < _TABLE_BELOW:  # The common case needs no hashing.
-                present, places = np.zeros(size, bool), np.empty(size, np.int32)
-                present[numbers] = True
-                distinct = np.flatnonzero(present)
-                places[distinct] = np.arange(len(distinct))
-                return cls(pa.array(distinct).cast(pa.string())), places[numbers]
-        parts = pc.dictionary_encode(pa.chunked_array([column]) if isinstance(column, pa.Array) else column).chunks
-        spelled = _canonical(parts[-1].dictionary if parts else pa.array([], pa.string()))
-        codes = pa.chunked_array([part.indices for part in parts], pa.int32())
-        labels = _ordered(pc.unique(spelled).drop_null())
-        positions = np.append(_find(spelled, labels), np.int32(-1))
-        return cls(labels, typed_as_text), positions[codes.fill_null(-1).to_numpy()]
+        if isinstance(column, pa.Array):
+            column = pa.chunked_array([column])
+        if _fits_int64(column):
+            numbers, positions = _encode_numbers(column.to_numpy())
+            return cls(pa.array(numbers).cast(pa.string()), numbers=numbers), positions
+        chunks = pc.dictionary_encode(column).chunks
+        if not chunks:
+            return cls(pa.array([], pa.string())), np.empty(0, np.int32)
+        spellings = _canonical(chunks[-1].dictionary)
+        codes = pa.chunked_array([chunk.indices for chunk in chunks]).fill_null(-1).to_numpy()
+        labels = _ordered(pc.unique(spellings).drop_null())
+        position_of_code = np.append(_find(spellings, labels), np.int32(-1))
+        return cls(labels, typed_as_text), position_of_code[codes]
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def find(self, others: "Ids") -> np.ndarray:
         """The position here of each of the other ids, or -1."""
-        return _find(others.labels, self.labels)
+        if self.numbers is None or others.numbers is None or not len(self):
+            return _find(others.labels, self.labels)
+        nearest = np.minimum(np.searchsorted(self.numbers, others.numbers), len(self) - 1)
+        return np.where(self.numbers[nearest] == others.numbers, nearest, -1).astype(np.int32)
 
     def subset(self, keep: np.ndarray) -> "Ids":
-        return Ids(self.labels.filter(keep), self.typed_as_text)
+        numbers = None if self.numbers is None else self.numbers[keep]
+        return Ids(self.labels.filter(keep), self.typed_as_text, numbers)
 
     def union(self, others: "Ids") -> "Ids":
-        return Ids(_ordered(pc.unique(pa.concat_arrays([self.labels, others.labels]))), self.typed_as_text)
+        if self.numbers is not None and others.numbers is not None:
+            return Ids.of(np.append(self.numbers, others.numbers))
+        labels = pc.unique(pa.concat_arrays([self.labels, others.labels]))
+        return Ids(_ordered(labels), self.typed_as_text)
 
     def names(self, positions: np.ndarray) -> list[str]:
         return self.labels.take(positions).to_pylist()
@@ -68,8 +76,12 @@ class Ids:
 
     @cached_property
     def _integers(self) -> np.ndarray | None:
-        plain = pc.match_substring_regex(self.labels, r"^(0|-?[1-9]\d{0,17})$")
-        if self.typed_as_text or not pc.all(plain, min_count=0).as_py():
+        if self.numbers is not None:
+            return self.numbers
+        if self.typed_as_text:
+            return None
+        is_plain = pc.match_substring_regex(self.labels, r"^(0|-?[1-9]\d{0,17})$")
+        if not pc.all(is_plain, min_count=0).as_py():
             return None
         return self.labels.cast(pa.int64()).to_numpy()
 
@@ -82,6 +94,26 @@ class Ids:
         return digest(self.hashes)
 
 
+def _fits_int64(column: pa.ChunkedArray) -> bool:
+    if not pa.types.is_integer(column.type) or not len(column) or column.null_count:
+        return False
+    return column.type != pa.uint64() or pc.max(column).as_py() < 2**63
+
+
+def _encode_numbers(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers in rising order, and each one's position among them."""
+    slots = int(numbers.max()) + 1
+    if numbers.min() < 0 or slots > _FREE_SLOTS + _SLOTS_PER_ROW * len(numbers):
+        positions, distinct = pd.factorize(numbers, sort=True)
+        return distinct.astype(np.int64), positions.astype(np.int32)
+    present = np.zeros(slots, bool)
+    present[numbers] = True
+    distinct = np.flatnonzero(present)
+    position_of_number = np.empty(slots, np.int32)
+    position_of_number[distinct] = np.arange(len(distinct))
+    return distinct, position_of_number[numbers]
+
+
 def _find(labels: pa.Array, among: pa.Array) -> np.ndarray:
     return np.array(pc.index_in(labels, among).fill_null(-1))
 
@@ -89,11 +121,16 @@ def _find(labels: pa.Array, among: pa.Array) -> np.ndarray:
 def _canonical(values: pa.Array) -> pa.Array:
     """1, "1" and 1.0 are one id; "007" and "7" are two."""
     if pa.types.is_floating(values.type):
-        spelled = [None if x is None or x != x else f"{x:.0f}" if x % 1 == 0 else repr(x) for x in values.tolist()]
-        return pa.array(spelled, pa.string())
+        return pa.array(map(_spelled, values.tolist()), pa.string())
     text = pc.utf8_trim_whitespace(values.cast(pa.string()))
-    text = pc.replace_substring_regex(text, rf"^({_INTEGER})\.0+$", r"\1")
+    text = pc.replace_substring_regex(text, r"^(0|-?[1-9]\d*)\.0+$", r"\1")
     return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def _spelled(number: float | None) -> str | None:
+    if number is None or np.isnan(number):
+        return None
+    return str(int(number)) if number.is_integer() else repr(number)
 
 
 def _ordered(labels: pa.Array) -> pa.Array:
