@@ -1,6 +1,6 @@
 """What is known about items: titles, topics, descriptions and when they arrived."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.hashing import digest
+from surprise_cli.core.memo import Lazy
 from surprise_cli.data.ids import Ids
 
 
@@ -29,11 +30,16 @@ class Items:
     titles: np.ndarray | None = None
     descriptions: np.ndarray | None = None
     topics: Topics | None = None
-    arrivals: np.ndarray | None = None
+    _arrivals: Lazy[np.ndarray | None] = field(default_factory=lambda: Lazy.of(None))
+
+    @property
+    def arrivals(self) -> np.ndarray | None:
+        """Parsed on first use, so that a job that needs no dates is not stopped by them."""
+        return self._arrivals.get()
 
     @property
     def key(self) -> str:
-        parts: list[object] = [self.arrivals]
+        parts: list[object] = [self._arrivals.outcome()]
         for texts in (self.titles, self.descriptions):
             parts.append(None if texts is None else list(texts))
         if self.topics is not None:
@@ -52,12 +58,12 @@ class Items:
             used = np.unique(padded.indices)
             topics = Topics([topics.names[topic] for topic in used], padded[:, used].sorted_indices())
         titles, descriptions = pick(self.titles, ""), pick(self.descriptions, "")
-        return Items(catalogue, titles, descriptions, topics, pick(self.arrivals, np.nan))
+        return Items(catalogue, titles, descriptions, topics, Lazy(lambda: pick(self.arrivals, np.nan)))
 
     def described_by(self, other: "Items") -> "Items":
         ids = self.ids.union(other.ids)
         mine = self.over(ids)
-        return Items(ids, mine.titles, other.over(ids).descriptions, mine.topics, mine.arrivals)
+        return Items(ids, mine.titles, other.over(ids).descriptions, mine.topics, mine._arrivals)
 
     def require_topics(self, purpose: str) -> Topics:
         if self.topics is None or not self.topics.membership.nnz:
