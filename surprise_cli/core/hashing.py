@@ -6,12 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.paths import base_folder, files_of, is_pattern
 
 
 def checksum(path: Path) -> str:
-    """SHA-256 of a file, or of the files in a folder."""
-    if path.is_dir():
-        return digest(*sorted(part for part in path.rglob("*") if part.is_file()))
+    """SHA-256 of a file, or of the files of a folder or a pattern."""
+    if path.is_dir() or is_pattern(path):
+        parts = [part for part in files_of(path) if part.is_file()]
+        # Names count too: a part's folder may say which day or system its rows belong to.
+        base = base_folder(path)
+        names = [part.relative_to(base).as_posix() for part in parts]
+        return digest(names, *parts)
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()

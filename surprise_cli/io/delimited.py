@@ -1,177 +1,168 @@
-"""Text tables: the separator, the header, and what stands above it."""
+"""Text tables, with every cell as text."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
+from pyarrow import csv
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.io.columns import Dialect
-from surprise_cli.io.files import read_text
+from surprise_cli.io.context import Context
+from surprise_cli.io.inference.text import TextLayout, text_layout
+from surprise_cli.io.messages import counted, printable
+from surprise_cli.io.quoting import QuotedRows, standardised
+from surprise_cli.io.splitting import SPACES, UNQUOTED, records, split_line
+from surprise_cli.io.tables import Table
 
-_SEPARATORS = ("::", "\t", ";", ",", "|")
-_SPACES = " "
-_UNQUOTED = ("::", _SPACES)
-_STAND_IN = "\x1f"  # Arrow splits on one character, so `::` and runs of spaces become this one.
-_SAMPLE_LINES = 60
 MAX_COLUMNS = 20_000
+_STAND_IN = "\x1f"  # Arrow splits on one character, so `::` and runs of spaces become this one.
 
 
-def read_delimited(path: Path, dialect: Dialect) -> tuple[pa.Table, bool, np.ndarray]:
-    """Every cell as text; whether there was a header; and each row's line number."""
-    pieces = read_text(path, dialect.encoding)
+def read_delimited(pieces: Iterator[str], source: str, context: Context, separator: str | None = None) -> Table:
+    """From text in pieces that end with whole lines."""
     first = next(pieces, "")
     if "\0" in first[:1000]:
-        raise DataError(f"{path}: is not a text table. Save it as CSV, or name its --encoding (utf-16?).")
-    sample = first.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    separator = _separator([line for line in sample if line.strip()])
-    rows = [_cells(line, separator) for line in sample]
-    top, headed = _top(rows, dialect, path)
-    if len(rows[top]) > MAX_COLUMNS:
-        raise DataError(f"{path}: has {len(rows[top]):,} columns; the limit is {MAX_COLUMNS:,}.")
-    first, line, parts = "".join(first.split("\n", top + headed)[top + headed :]), top + headed + 1, []
-    for text in _whole_rows(chain([first], pieces), quoted=separator not in _UNQUOTED):
-        parts.append(_parse(text, separator, len(rows[top]), line, path))
-        line += text.count("\n")
-    if not parts:
-        raise DataError(f"{path}: has a header and no rows.")
-    table, lines = pa.concat_tables(part for part, _ in parts), np.concatenate([numbers for _, numbers in parts])
-    if headed:
-        table = table.rename_columns([cell.strip() for cell in rows[top]])
-    if (idle := _idle_rows(table, headed)).any():
-        table, lines = table.filter(~idle), lines[~idle]
-    return table, headed, lines
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == _SPACES:
-        return line.split()
-    if separator == "::":
-        return line.split("::")
-    try:
-        return next(csv.reader([line], delimiter=separator), [])
-    except csv.Error:  # A cell too long for the csv module; Arrow has no such limit.
-        return line.split(separator)
-
-
-def _separator(lines: list[str]) -> str:
-    """The one that cuts most lines into the same number of cells."""
-
-    def agreeing(separator: str) -> int:
-        widths = Counter(len(_cells(line, separator)) for line in lines if separator in line)
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    best = max(_SEPARATORS, key=agreeing)
-    return best if 3 * agreeing(best) > agreeing(_SPACES) or not agreeing(_SPACES) else _SPACES
-
-
-def _top(rows: list[list[str]], dialect: Dialect, path: Path) -> tuple[int, bool]:
-    """The table's first row, and whether it is a header."""
-    filled = [n for n, row in enumerate(rows) if any(cell.strip() for cell in row)]
-    if not filled:
-        raise DataError(f"{path}: is empty.")
-    widths = Counter(len(rows[n]) for n in filled)
-    width = max(widths, key=lambda width: (widths[width], width))
-    # A title or a comment fills one cell.
-    table = [n for n in filled if sum(bool(cell.strip()) for cell in rows[n]) >= min(2, width)] or filled
-    table = [n for n in table if len(rows[n]) == width or not rows[n][0].startswith("#")] or table
-    if rows[table[0]][1:] == [str(width - 1)] and width > 2 and len(table) > 1:
-        return table[1], False  # word2vec begins with its shape.
-    for n in table[:10]:
-        if len(rows[n]) == width and dialect.is_header(rows[n]) and not _has_numbers(rows[n][:2], 2):
-            return n, True
-        if len(rows[n]) == width and _has_numbers(rows[n][:3], 1):
-            break
-    return table[0], _looks_like_names(rows[table[0]], [rows[n] for n in table[1:]])
-
-
-def _has_numbers(cells: list[str], least: int) -> bool:
-    return sum(bool(re.fullmatch(r"[-+\d.,e]*\d", cell.strip())) for cell in cells) >= least
-
-
-def _looks_like_names(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row with none of the usual names is a header all the same."""
-    if not row[0].strip():
-        return True  # pandas leaves its index unnamed.
-    columns = list(zip(*below, strict=False))
-    words_above_numbers = any(
-        cell.strip() and not _has_numbers([cell], 1) and _has_numbers(list(column), len(column))
-        for cell, column in zip(row, columns, strict=False)
-    )
-    has_digit = re.compile(r"\d").search
-    if has_digit(row[0]):
-        return words_above_numbers and not _has_numbers(row, 1)
-    return bool(columns) and all(map(has_digit, columns[0])) and (words_above_numbers or not any(map(has_digit, row)))
-
-
-def _whole_rows(pieces: Iterable[str], quoted: bool) -> Iterator[str]:
-    """Join any piece that ends inside quotes to the next."""
-    held, quotes = [], 0
-    for piece in pieces:
-        held.append(piece)
-        quotes += piece.count('"') if quoted else 0
-        if quotes % 2 == 0:
-            yield from filter(None, ["".join(held)])
-            held = []
-    yield from filter(None, ["".join(held)])
-
-
-def _marked(text: str, separator: str) -> bytes:
-    if separator == _SPACES:
-        return "\n".join(_STAND_IN.join(line.split()) for line in text.split("\n")).encode()
-    return text.encode().replace(b"::", _STAND_IN.encode()) if separator == "::" else text.encode()
-
-
-def _parse(text: str, separator: str, width: int, first_line: int, path: Path) -> tuple[pa.Table, np.ndarray]:
-    names, body, marked = [str(n + 1) for n in range(width)], _marked(text, separator), separator in _UNQUOTED
-    odd: list[arrow_csv.InvalidRow] = []
-
-    def on_odd_row(row: arrow_csv.InvalidRow) -> str:
-        odd.append(row)
-        return "skip" if not row.text.strip(" \t,;|") or row.text.startswith("#") else "error"
-
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(body),
-            # Only a single thread knows which line it is on.
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(body) + 1, 1 << 26)),
-            arrow_csv.ParseOptions(
-                delimiter=_STAND_IN if marked else separator,
-                quote_char=False if marked else '"',
-                newlines_in_values=not marked,
-                ignore_empty_lines=False,
-                invalid_row_handler=on_odd_row,
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid as error:
-        if not odd:
-            raise DataError(f"{path}: {error}") from None
-        row = odd[-1]
         raise DataError(
-            f"{path}, line {first_line + row.number - 1}: has {row.actual_columns} fields where the table "
-            f"has {width}: {row.text.replace(_STAND_IN, separator)[:80]!r}. Mend or remove the line."
-        ) from None
-    lines = np.arange(first_line, first_line + len(table) + len(odd), dtype=np.int32)
-    return table, np.delete(lines, [row.number - 1 for row in odd])
+            f"{source}: is not a text table. End its name as its format does (.parquet, .xlsx, .gz), "
+            f"or if it is UTF-16, pass --encoding {context.kind}=utf-16."
+        )
+    layout = text_layout(first, source, context, separator)
+    if layout is None:
+        return Table(source, pa.table({}))
+    if layout.width > MAX_COLUMNS and not layout.ragged:
+        raise DataError(f"{source}: has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    first = "".join(first.split("\n", layout.first_line)[layout.first_line :])
+    parser = _Parser(source, layout, context)
+    data, lines = parser.parse(chain([first], pieces))
+    if layout.header is not None:
+        data = data.rename_columns(layout.header)
+    notes = []
+    if skipped := layout.skipped + parser.comments:
+        notes.append(f"skipped {counted(skipped, 'line')} of titles or comments")
+    table = Table(source, data, layout.header is not None, typed=False, delimited=True, lines=lines, notes=tuple(notes))
+    return table if layout.ragged else _without_idle_rows(table)
 
 
-def _idle_rows(table: pa.Table, headed: bool) -> np.ndarray:
+class _Parser:
+    """Parses piece after piece, and keeps count of the lines."""
+
+    def __init__(self, source: str, layout: TextLayout, context: Context) -> None:
+        self.source = source
+        self.layout = layout
+        self.context = context
+        self.line = layout.first_line + 1
+        self.comments = 0
+
+    def parse(self, pieces: Iterable[str]) -> tuple[pa.Table, np.ndarray]:
+        """The rows, and the line on which each begins."""
+        layout = self.layout
+        if layout.separator not in UNQUOTED:
+            pieces = standardised(pieces, layout.separator, layout.width)
+        tables = []
+        lines = []
+        try:
+            for text in pieces:
+                table, offsets = self._user_then_items(text) if layout.ragged else self._columns(text or "\n")
+                tables.append(table)
+                lines.append(self.line + offsets)
+                self.line += text.count("\n")
+        except QuotedRows as quoted:
+            raise DataError(
+                f"{self.source}, line {self.line + quoted.line}: a quote opens here and closes on a later line, around "
+                "what look like rows. If it is a stray quote, remove it; if not, save the table as Parquet or JSON."
+            ) from None
+        return pa.concat_tables(tables), np.concatenate(lines)
+
+    def _user_then_items(self, text: str) -> tuple[pa.Table, np.ndarray]:
+        rows = [row for row in records(text, self.layout.separator) if any(row.cells)]
+        kept = [row for row in rows if not row.cells[0].startswith("# ") and row.cells[0] != "#"]
+        self.comments += len(rows) - len(kept)
+        users = pa.array([row.cells[0] for row in kept], pa.string())
+        items = pa.array([row.cells[1:] for row in kept], pa.list_(pa.string()))
+        return pa.table({"1": users, "2": items}), np.array([row.line for row in kept], np.int32)
+
+    def _columns(self, text: str) -> tuple[pa.Table, np.ndarray]:
+        separator = self.layout.separator
+        is_quoted = separator not in UNQUOTED
+        names = [str(position + 1) for position in range(self.layout.width)]
+        body = text.encode() if is_quoted else _with_stand_ins(text, separator)
+        odd_rows: list[csv.InvalidRow] = []
+
+        def on_odd_row(row: csv.InvalidRow) -> str:
+            odd_rows.append(row)
+            is_comment = row.text.startswith("#") and (row.actual_columns == 1 or row.text[1] in f" {_STAND_IN}")
+            self.comments += is_comment
+            return "skip" if is_comment or not row.text.strip(f" \t{separator}{_STAND_IN}") else "error"
+
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(body),
+                # Only a single thread knows which line it is on.
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(body) + 1, 1 << 26)),
+                csv.ParseOptions(
+                    delimiter=separator if is_quoted else _STAND_IN,
+                    quote_char='"' if is_quoted else False,
+                    newlines_in_values=is_quoted,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=on_odd_row,
+                ),
+                csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            )
+        except pa.ArrowInvalid as error:
+            if not odd_rows:
+                raise DataError(f"{self.source}: {printable(error)}") from None
+            raise self._odd_row(odd_rows[-1], text) from None
+        starts = _record_starts(text, len(table) + len(odd_rows), separator)
+        return table, np.delete(starts, [row.number - 1 for row in odd_rows])
+
+    def _odd_row(self, row: csv.InvalidRow, text: str) -> DataError:
+        line = self.line + _record_starts(text, None, self.layout.separator)[row.number - 1]
+        shown = row.text.replace(_STAND_IN, self.layout.separator)[:80]
+        advice = "Mend or remove the line"
+        if '"' in shown:
+            advice = "Check its quotes, or remove the line"
+        elif self.layout.header is None and "list" in self.context.roles:
+            advice += f". If each line is a user and then their items, pass {self.context.option('list', 2)}"
+        return DataError(
+            f"{self.source}, line {line}: has {counted(row.actual_columns, 'field')} where the table has "
+            f"{self.layout.width}: {shown!r}. {advice}."
+        )
+
+
+def _with_stand_ins(text: str, separator: str) -> bytes:
+    stand_in = _STAND_IN.encode()
+    if separator != SPACES:
+        return text.encode().replace(separator.encode(), stand_in)
+    if '"' in text:
+        return "\n".join(_STAND_IN.join(split_line(line, SPACES)) for line in text.split("\n")).encode()
+    return b"\n".join(stand_in.join(line.split()) for line in text.encode().split(b"\n"))
+
+
+def _record_starts(text: str, count: int | None, separator: str) -> np.ndarray:
+    """The line, from 0, on which each record begins. `count` is their number, if it is known."""
+    if separator in UNQUOTED or '"' not in text:
+        return np.arange(text.count("\n") + 1 if count is None else count, dtype=np.int32)
+    if count == text.count("\n") + (not text.endswith("\n")):
+        return np.arange(count, dtype=np.int32)
+    record = rf'(?:(?<![^{separator}\n])"(?:[^"]++|"")*+"|[^\n])*+\n?'
+    lengths = [match[0].count("\n") for match in re.finditer(record, text)]
+    return np.cumsum([0, *lengths], dtype=np.int32)[:count]
+
+
+def _without_idle_rows(table: Table) -> Table:
     """Empty rows, and the header again where files were joined."""
-    idle = np.zeros(len(table), bool)
-    for expected in [[""] * table.num_columns] + [table.column_names] * headed:
-        rows = None
-        for column, text in zip(table.columns, expected, strict=True):
-            same = pc.equal(pc.utf8_trim_whitespace(column if rows is None else column.take(rows)), text)
-            rows = np.flatnonzero(same) if rows is None else rows[np.asarray(same, bool)]
-            if not len(rows):
-                break
-        idle[rows] = True
-    return idle
+    idle = _rows_equal_to(table.data, [""] * len(table.names))
+    if table.headed:
+        idle = np.append(idle, _rows_equal_to(table.data, table.names))
+    return table.take(np.delete(np.arange(len(table)), idle)) if len(idle) else table
+
+
+def _rows_equal_to(data: pa.Table, cells: list[str]) -> np.ndarray:
+    rows = np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(data.column(0)), cells[0]))
+    for column, cell in zip(data.columns[1:], cells[1:], strict=True):
+        if len(rows):
+            rows = rows[np.asarray(pc.equal(pc.utf8_trim_whitespace(column.take(rows)), cell))]
+    return rows

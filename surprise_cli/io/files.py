@@ -1,78 +1,159 @@
-"""Opening files that may be compressed."""
+"""Opening files that may be compressed. Every input is opened here."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
+import shlex
+import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.io.messages import printable
+from surprise_cli.io.watch import note_read
 
+STANDARD_STREAM = Path("-")
 MAX_TEXT_BYTES = 32 << 30
 MAX_LINE_BYTES = 16 << 20
 # Tables shrink about tenfold. A file that grows past this ratio, and past the floor, is a bomb.
-MAX_EXPANSION, EXPANSION_FLOOR = 200, 256 << 20
+MAX_EXPANSION = 200
+EXPANSION_FLOOR = 256 << 20
 
 
-def _only_member(path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-        if len(members) != 1:
-            raise DataError(f"{path} holds {len(members)} files. Unpack it and name the one to read.")
-        return archive.open(members[0])
+@contextmanager
+def _open_zip(path: Path, mode: str) -> Iterator[Any]:
+    with zipfile.ZipFile(path, "w" if mode == "wb" else "r", zipfile.ZIP_DEFLATED) as archive:
+        if mode == "wb":
+            member = archive.open(path.stem, "w", force_zip64=True)
+        else:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            if len(names) != 1:
+                raise DataError(f"{label(path)} holds {len(names)} files. Unpack it and name the one to read.")
+            member = archive.open(names[0])
+        with member:
+            yield member
 
 
-_OPENERS: dict[str, Callable[[Path], Any]] = {
+def _open_zstd(path: Path, mode: str) -> Any:
+    stream = pa.output_stream if mode == "wb" else pa.input_stream
+    return stream(str(path), "zstd")
+
+
+_OPENERS: dict[str, Callable[[Path, str], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zip": _only_member,
-    ".zst": lambda path: pa.input_stream(str(path), "zstd"),
+    ".zip": _open_zip,
+    ".zst": _open_zstd,
 }
+
+
+def label(path: Path) -> str:
+    """What messages call a file."""
+    return "stdin" if path == STANDARD_STREAM else printable(path)
+
+
+def uncompressed(path: Path) -> Path:
+    """The name without the suffix of any compression."""
+    return path.with_suffix("") if path.suffix.lower() in _OPENERS else path
 
 
 def form_of(path: Path) -> str:
     """The suffix under any compression: `.csv` for `ratings.CSV.gz`."""
-    return (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    return uncompressed(path).suffix.lower()
+
+
+def stem(path: Path) -> str:
+    """The name without its suffixes, but with any other dot: `als_reg=0.1` for `als_reg=0.1.csv.gz`."""
+    name = uncompressed(path).name
+    return re.sub(r"(?i)(?<=.)(\.(csv|tsv|json|jsonl|snappy))?\.[a-z]+$", "", name)
 
 
 def unpacked_limit(packed_bytes: int) -> int:
     return min(MAX_TEXT_BYTES, max(EXPANSION_FLOOR, MAX_EXPANSION * packed_bytes))
 
 
+def open_compressed(path: Path, mode: str) -> Any:
+    """In the mode `rb` or `wb`, through the compression that the name asks for, if any."""
+    return _OPENERS.get(path.suffix.lower(), open)(path, mode)
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[Any]:
     try:
-        with _OPENERS.get(path.suffix.lower(), lambda path: path.open("rb"))(path) as file:
-            yield file
+        if path == STANDARD_STREAM:
+            with suppress(io.UnsupportedOperation):
+                note_read(sys.stdin.fileno())
+            yield sys.stdin.buffer
+        else:
+            note_read(path)
+            with open_compressed(path, "rb") as file:
+                yield file
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise DataError(f"{path}: cannot be read ({cause}). Check the path and the file.") from error
+        cause = printable(getattr(error, "strerror", None) or error)
+        raise DataError(f"{label(path)}: cannot be read ({cause}). Check the path and the file.") from error
 
 
-def read_text(path: Path, encoding: str) -> Iterator[str]:
-    """The text in pieces that end with whole lines."""
-    limit, size = unpacked_limit(path.stat().st_size) if path.is_file() else MAX_TEXT_BYTES, 0
+def read_bytes(path: Path) -> bytes:
+    """The whole of a binary file."""
+    limit = _limit(path)
+    content = io.BytesIO()
     with open_bytes(path) as file:
-        text: TextIO = io.TextIOWrapper(file, encoding)
+        while piece := file.read(MAX_LINE_BYTES):
+            content.write(piece)
+            _check_size(path, content.tell(), limit)
+    return content.getvalue()
+
+
+def read_text(path: Path, encoding: str, kind: str | None = None) -> Generator[str, None, None]:
+    """The text in pieces that end with whole lines. `kind` names the input in the advice about its encoding."""
+    limit = _limit(path)
+    # A JSON document is often one long line.
+    longest_line = limit if form_of(path) == ".json" else MAX_LINE_BYTES
+    size = 0
+    with open_bytes(path) as file:
+        text = io.TextIOWrapper(file, encoding)
         try:
             while piece := text.read(MAX_LINE_BYTES):
-                rest = text.readline(MAX_LINE_BYTES)
-                if len(rest) == MAX_LINE_BYTES:
-                    raise DataError(f"{path}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
-                if size + len(piece) > limit:
-                    raise DataError(f"{path}: holds more than its limit of {limit >> 20:,} MB of text.")
-                yield (piece if size else piece.removeprefix("\ufeff")) + rest
+                if not size:
+                    piece = piece.removeprefix("\ufeff")
+                rest = text.readline(longest_line)
                 size += len(piece) + len(rest)
+                _check_size(path, size, limit)
+                if len(rest) == longest_line:
+                    raise DataError(f"{label(path)}: a line is longer than the limit of {longest_line >> 20} MB.")
+                yield piece + rest
         except UnicodeError as error:
-            raise DataError(
-                f"{path}: is not {encoding} text ({error}). Name its encoding, as in --encoding latin-1 "
-                "or --encoding utf-16 (`encoding:` under `dataset` in a config)."
-            ) from None
+            raise _wrong_encoding(path, encoding, kind, error) from None
+        finally:
+            text.detach()  # The file is closed by whoever opened it, and stdin by nobody.
+
+
+def _limit(path: Path) -> int:
+    return unpacked_limit(path.stat().st_size) if path.is_file() else MAX_TEXT_BYTES
+
+
+def _check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise DataError(f"{label(path)}: holds more than its limit of {limit >> 20:,} MB when unpacked.")
+
+
+def _wrong_encoding(path: Path, encoding: str, kind: str | None, error: UnicodeError) -> DataError:
+    start = getattr(error, "object", b"")[:2]
+    likely = "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "latin-1"
+    if kind is None:
+        advice = f"`encoding: {likely}`"
+    else:
+        # There may be several files of lists.
+        scope = printable(path.name) if kind == "lists" and path.suffix else kind
+        advice = f"--encoding {shlex.quote(f'{scope}={likely}')}, or --encoding {likely} for every file"
+    return DataError(f"{label(path)}: is not {encoding} text. Name its encoding, as in {advice}.")

@@ -1,109 +1,98 @@
 """Reading what is known about items."""
 
-import re
-import unicodedata
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.sparse as sp
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.memo import Lazy
+from surprise_cli.data.ids import Ids
 from surprise_cli.data.items import Items, Topics
-from surprise_cli.io import values
-from surprise_cli.io.columns import Dialect, plain
-from surprise_cli.io.records import literal
-from surprise_cli.io.tables import Source, Table, read_table
+from surprise_cli.io import times, values
+from surprise_cli.io.columns import plain
+from surprise_cli.io.context import Context
+from surprise_cli.io.inference.keys import require_match
+from surprise_cli.io.inference.layout import Layout, infer_layout
+from surprise_cli.io.loading import read_table
+from surprise_cli.io.messages import quoted
+from surprise_cli.io.tables import Source
+from surprise_cli.io.topics import flagged_topics, read_topics
 
-_NO_TOPIC = {"", "(no genres listed)", "unknown"}
-_ML_100K_GENRES = (
-    "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|"
-    "Horror|Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
-).split("|")
 
-
-def read_items(source: Source, dialect: Dialect | None = None, descriptions: bool = False) -> Items:
-    """Several rows may share an item, as in a file of tags."""
-    roles = ("item", "title", "topics", "description", "arrival")
-    table = read_table(source, "descriptions" if descriptions else "items", dialect or Dialect(), roles)
-    if not table.headed:
-        table = _with_usual_names(table, descriptions)
-    title, topics, arrival = table.find("title"), table.find("topics"), table.find("arrival")
-    description = table.require("description") if descriptions else table.find("description")
-    item = table.key("item", title, topics, arrival, description)
-    (ids, rows), arrivals = table.ids(item), None
-    if arrival is not None:
-        arrivals = np.full(len(ids), np.nan)
-        np.fmin.at(arrivals, rows, table.parsed(arrival, _arrivals))
+def read_items(source: Source, context: Context | None = None) -> Items:
+    """Items or descriptions, as the context says. Several rows may share an item, as in a file of tags."""
+    context = context or Context("items")
+    layout = infer_layout(read_table(source, context), context)
+    ids, item = layout.table.ids(layout.roles["item"])
+    require_match(layout.table.source, "item", ids, context)
+    context.record(layout.reading(context.kind, None, len(ids)))
     return Items(
         ids,
-        None if title is None else _texts(table, title, rows, len(ids)),
-        None if description is None else _texts(table, description, rows, len(ids)),
-        None if topics is None else _topics(table, topics, rows, len(ids), "asin" in plain(table.names[item])),
-        arrivals,
+        _texts(layout, "title", item, len(ids)),
+        _texts(layout, "description", item, len(ids)),
+        _topics(layout, ids, item),
+        _arrivals(layout, context, item, len(ids)),
     )
 
 
-def _with_usual_names(table: Table, descriptions: bool) -> Table:
-    if len(table.names) == 5 + len(_ML_100K_GENRES):  # MovieLens-100K has a flag for each genre.
-        flags = np.column_stack([table.parsed(n, values.numbers) for n in range(5, len(table.names))])
-        genres = pa.array([[_ML_100K_GENRES[n] for n in np.flatnonzero(row)] for row in flags])
-        data = table.data.select([0, 1]).append_column("3", genres)
-        table = replace(table, data=data)
-    if descriptions:
-        return table.named(["item", "description"])
-    return table.named(["item", "topics"] if len(table.names) == 2 else ["item", "title", "topics"])
-
-
-def _arrivals(column: pa.Array) -> np.ndarray:
-    seconds = values.times(column)
-    present = seconds[~np.isnan(seconds)]
-    if len(present) and ((present >= 1000) & (present <= 2200)).all():  # Years.
-        return values.times(pa.array(seconds * 10_000 + 101, from_pandas=True).cast(pa.int64()).cast(pa.string()))
-    return seconds
-
-
-def _texts(table: Table, column: int, rows: np.ndarray, count: int) -> np.ndarray:
-    cells = table.column(column)
-    cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ") if values.is_list(cells) else cells
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").to_numpy(zero_copy_only=False)
-    # Where an item has several, the longest stands, whatever the order of the rows.
-    order = sorted(range(len(text)), key=lambda n: (len(text[n]), text[n])) if len(text) > count else slice(None)
-    texts = np.full(count, "", object)
-    texts[rows[order]] = text[order]
+def _texts(layout: Layout, role: str, item: np.ndarray, item_count: int) -> np.ndarray | None:
+    if role not in layout.roles:
+        return None
+    cells = layout.table.cells(layout.roles[role])
+    try:
+        if values.is_list(cells):
+            cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ")
+        text = np.asarray(pc.utf8_trim_whitespace(cells.cast(pa.large_string())).fill_null(""))
+    except pa.ArrowException:
+        name = quoted(layout.table.names[layout.roles[role]])
+        raise DataError(
+            f"{layout.table.source}: {name} must hold text. To skip it, pass --column {role}=none."
+        ) from None
+    rows = np.arange(len(text))
+    if len(text) > item_count:
+        # Where an item has several, the longest stands, whatever the order of the rows.
+        rows = np.array(sorted(rows, key=lambda row: (len(text[row]), text[row])))
+    texts = np.full(item_count, "", object)
+    texts[item[rows]] = text[rows]
     return texts
 
 
-def _topics(table: Table, column: int, rows: np.ndarray, count: int, amazon: bool) -> Topics:
-    cells = table.column(column)
-    if not values.is_list(cells):
-        cells = table.parsed(column, lambda cells: _topic_lists(cells, table.names[column]))
-    while values.is_list(cells):
-        if amazon and not values.is_list(cells.flatten()):
-            cells = pc.list_slice(cells, 1)  # A category path starts at the shop's root, such as Books.
-        rows, cells = rows[pc.list_parent_indices(cells).to_numpy()], cells.flatten()
-    if pa.types.is_nested(cells.type):
-        raise DataError(f"{table.source}: '{table.names[column]}' must hold names, or lists of names.")
-    labels = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.string()))).fill_null("").to_pandas()
-    named = ~labels.isin(_NO_TOPIC).to_numpy()
-    codes, spelled = pd.factorize(labels[named])
-    names, same = np.unique([unicodedata.normalize("NFKC", name) for name in spelled], return_inverse=True)
-    membership = sp.csr_array((np.ones(len(codes)), (rows[named], same[codes])), shape=(count, len(names)))
-    membership.data[:] = 1
-    return Topics(names.tolist(), membership)
+def _topics(layout: Layout, ids: Ids, item: np.ndarray) -> Topics | None:
+    table = layout.table
+    if "flags" in layout.spans:
+        return flagged_topics(table, layout.spans["flags"], item, len(ids))
+    if "topics" not in layout.roles:
+        return None
+    has_asins = "asin" in plain(table.names[layout.roles["item"]]) or values.any_match(ids.labels, r"^B0[0-9A-Z]{8}$")
+    is_recbole_set = table.names[layout.roles["topics"]] == "categories:token_seq" and values.any_match(
+        table.cells(layout.roles["topics"])[:100], r"^'.*'$"
+    )
+    return read_topics(table, layout.roles["topics"], item, len(ids), has_asins or is_recbole_set)
 
 
-def _topic_lists(cells: pa.Array, name: str) -> pa.Array:
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
-    if plain(name) in ("tag", "topic"):  # One a row, and free to hold any character.
-        return pa.ListArray.from_arrays(np.arange(len(text) + 1, dtype=np.int32), text)
-    if pc.all(pc.match_substring_regex(text, r"^(\[.*\])?$")).as_py():
+def _arrivals(layout: Layout, context: Context, item: np.ndarray, item_count: int) -> Lazy[np.ndarray | None]:
+    """Parsed on first use, since only a job over time needs them."""
+    if "arrival" not in layout.roles:
+        return Lazy.of(None)
+    table = layout.table.alone(layout.roles["arrival"])
+    advice = f"To go without the column, pass {context.option('arrival', 'none')}."
+
+    def build() -> np.ndarray | None:
         try:
-            return pa.array([literal(re.sub(r"'\s+'", "', '", cell) or "[]") for cell in text.to_pylist()])
-        except (ValueError, pa.ArrowException):
-            text = pc.utf8_trim(text, "[]")  # Names without quotes.
-    marks = [" "] if name.endswith(":token_seq") else ["|", ";", ","]
-    present = (mark for mark in marks if pc.any(pc.match_substring(text, mark)).as_py())
-    return pc.split_pattern(text, next(present, "|"))
+            seconds = table.parsed(0, _dates_or_years)
+        except DataError as error:
+            raise DataError(f"{error} {advice}") from None
+        earliest = np.full(item_count, np.nan)
+        np.fmin.at(earliest, item, seconds)
+        return earliest
+
+    return Lazy(build)
+
+
+def _dates_or_years(cells: values.Cells) -> np.ndarray:
+    seconds = times.seconds(cells)
+    present = seconds[~np.isnan(seconds)]
+    if len(present) and present.min() >= 1000 and present.max() <= 2200:
+        years = (np.nan_to_num(seconds, nan=1970) - 1970).astype(np.int64).astype("datetime64[Y]")
+        return np.where(np.isnan(seconds), np.nan, years.astype("datetime64[s]").astype(float))
+    return seconds

@@ -1,195 +1,291 @@
 """Reading lists in the shapes that recommender libraries write: long, wide and nested."""
 
-import logging
-import re
-from dataclasses import dataclass, replace
+import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from surprise_cli.core.errors import DataError, examples
+from surprise_cli.core.errors import DataError
+from surprise_cli.core.paths import base_folder, is_pattern
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import ListFile, Lists
-from surprise_cli.data.ragged import Ragged, run_starts
-from surprise_cli.io import values
-from surprise_cli.io.columns import Dialect, plain
-from surprise_cli.io.tables import Source, Table, read_table
+from surprise_cli.data.ragged import Ragged, offsets, run_starts, spans
+from surprise_cli.io import files, times, values
+from surprise_cli.io.context import Context
+from surprise_cli.io.inference.grouping import Grouping, how_to_tell_apart, list_starts, repeated
+from surprise_cli.io.inference.layout import Layout, infer_layout
+from surprise_cli.io.loading import read_table
+from surprise_cli.io.messages import printable, quoted
+from surprise_cli.io.nested import PADDING, entries_of
+from surprise_cli.io.tables import Source
 
-log = logging.getLogger(__name__)
 ListSource: TypeAlias = Source | tuple[Any, Any]
 MAX_LIST_LENGTH = 10_000
-# Rows of one list may be logged a moment apart: so many seconds with ranks to go by, and without.
-_SAME_RANKED_LIST, _SAME_LIST = 60, 1
-_PLACE = re.compile(r"(?:item|itemid|rec|reco|recommendation|rank|top|pos|movie)?(\d+)")
+DEFAULT_NAME = "lists"
 
 
-def read_lists(source: ListSource, dialect: Dialect | None = None, name: str | None = None) -> list[ListFile]:
-    """One `ListFile` for each system in the source. A pair is user ids and an array of their items."""
-    if isinstance(source, tuple):
-        users, items = source
-        if not (np.ndim(users) == 1 and len(users) == len(items) and all(np.ndim(row) == 1 for row in items[:1])):
-            raise DataError("Lists as a pair need user ids, and a row of item ids for each.")
-        source = pd.DataFrame({"user_id": list(users), "items": list(items)})
-    table = read_table(source, "lists", dialect or Dialect())
-    name = name or ("lists" if isinstance(source, pd.DataFrame) else Path(source).name.split(".")[0] or "lists")
-    table, sparse = _long(table if table.headed else _with_usual_names(table))
-    rows, origin = _Rows.read(table, sparse), table.source
-    del table
-    pa.default_memory_pool().release_unused()
-    if rows.system is None or len(rows.systems) == 1:
-        return [ListFile(name, origin, rows.users, rows.items, rows.grouped(origin, None))]
-    return [
-        ListFile(system, origin, rows.users, rows.items, rows.grouped(origin, rows.system == n))
-        for n, system in enumerate(rows.systems.labels.to_pylist())
-    ]
-
-
-def _with_usual_names(table: Table) -> Table:
-    width = len(table.names)
-    if width == 6 and pc.all(pc.equal(pc.utf8_upper(table.column(1)), "Q0")).as_py():
-        return table.named(["user", "q0", "item", "rank", "score", "system"])
-    if any(place.isdecimal() for place in table.dialect.columns.values()) or width <= 2:
-        return table.named(["user", "item"])
-    if len(pc.unique(table.column(0))) == len(table) and not pc.any(pc.match_substring(table.column(2), ".")).as_py():
-        return table.named(["user"])  # One row a user.
-    if width == 3:
-        third, same_user = table.parsed(2, values.numbers), ~run_starts(table.ids(0)[1])
-        if not (same_user.any() and (np.diff(third)[same_user[1:]] == 1).all()):
-            return table.named(["user", "item", "score"])
-    raise DataError(
-        f"{table.source}: has no header, and it is unclear which columns hold ranks or scores. "
-        "Add a header, or give positions, as in --column rank=3."
-    )
-
-
-def _long(table: Table) -> tuple[Table, bool]:
-    """One row for each listed item, and whether blank items are mere padding."""
-    item = table.find("item")
-    nested = table.find("list") if item is None else item if _holds_lists(table.pieces(item)) else None
-    if nested is not None:
-        return _unnested(table, nested), True
-    matches = ((_PLACE.fullmatch(plain(name)), n) for n, name in enumerate(table.names))
-    places = sorted((int(match[1]), n) for match, n in matches if match)
-    if item is not None or not places:
-        return table, False
-    columns = [table.column(n) for _, n in places]
-    if len({column.type for column in columns}) > 1:
-        columns = [ids.labels.take(pa.array(at, mask=at < 0)) for ids, at in map(table.encode, columns)]
-    rows = np.tile(np.arange(len(table)), len(columns))
-    cells = {"item": pa.concat_arrays(columns), "rank": np.repeat(np.arange(len(columns)), len(table))}
-    return _repeated(table, rows, cells, [n for _, n in places]), True
-
-
-def _holds_lists(cells: pa.Array) -> bool:
-    if not values.is_text(cells):
-        return values.is_list(cells)
-    return pc.all(pc.match_substring_regex(cells.slice(0, 100), r"(?s)^\s*\[.*\]\s*$")).as_py()
-
-
-def _unnested(table: Table, column: int) -> Table:
-    nested = table.parsed(column, values.cell_lists)
-    rows, entries = pc.list_parent_indices(nested).to_numpy(), nested.flatten()
-    cells = {"item": entries}
-    if values.is_list(entries):  # Pairs of item and score.
-        cells = {"item": pc.list_element(entries, 0)}
-    elif pa.types.is_struct(entries.type):
-        inner = replace(table, data=pa.Table.from_struct_array(entries))
-        table.dialect.meet(inner.names)
-        found = {"item": inner.require("item", "id"), "rank": inner.find("rank"), "score": inner.find("score")}
-        cells = {role: inner.column(n) for role, n in found.items() if n is not None}
-    if len(cells) == 1:
-        cells["rank"] = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        if (score := table.find("score")) is not None and _holds_lists(table.column(score)):
-            scores = table.parsed(score, values.cell_lists).flatten()
-            cells |= {"score": scores} if len(scores) == len(rows) else {}
-    return _repeated(table, rows, cells, [column, table.find("score")])
-
-
-def _repeated(table: Table, rows: np.ndarray, cells: dict[str, pa.Array], used: list[int | None]) -> Table:
-    """New columns beside the user, time and system of the rows that they came from."""
-    if not len(rows):
-        raise DataError(f"{table.source}: every list is empty.")
-    shared = {role: n for role in ("time", "system") if (n := table.find(role)) is not None}
-    shared["user"] = table.key("user", *used, *shared.values())
-    data = pa.table({role: table.column(n).take(rows) for role, n in shared.items()} | cells)
-    return replace(table, data=data, dialect=Dialect(), lines=None if table.lines is None else table.lines[rows])
+def system_name(path: str | os.PathLike[str]) -> str:
+    """What a file's lists are called: `als_reg=0.1` for `runs/als_reg=0.1.csv`."""
+    path = Path(path)
+    if is_pattern(path):
+        path = base_folder(path)
+    is_folder = path.is_dir() and path.suffix.lower() not in (".csv", ".json", ".parquet")
+    name = path.name if is_folder else files.stem(path)
+    return DEFAULT_NAME if name in ("", "-", "..") else printable(name)
 
 
 @dataclass(frozen=True)
-class _Rows:
+class _Heads:
+    """For each row of the table: whose list it belongs to, and when that was made."""
+
     users: Ids
-    items: Ids
-    systems: Ids
+    systems: Ids | None
     user: np.ndarray
-    item: np.ndarray
     system: np.ndarray | None
-    rank: np.ndarray | None
-    score: np.ndarray | None
     time: np.ndarray | None
 
-    @classmethod
-    def read(cls, table: Table, sparse: bool) -> "_Rows":
-        user, item = table.require("user"), table.require("item")
-        rank, score, time, system = (table.find(role) for role in ("rank", "score", "time", "system"))
-        if rank is None:
-            table.mention_unused(user, item, score, time, system)
-        users, user_rows = table.ids(user)
-        items, item_rows = table.encode(table.column(item)) if sparse else table.ids(item)
-        systems, system_rows = (Ids.of([""]), None) if system is None else table.ids(system)
-        ranks = table.complete(rank, values.numbers)
-        # With ranks to decide the order, a score may be missing or infinite.
-        ordered = ranks is not None or table.complete(score, _orderable) is not None
-        scores = table.parsed(score, values.numbers) if score is not None and ordered else None
-        times = table.complete(time, values.times)
-        return cls(users, items, systems, user_rows, item_rows, system_rows, ranks, scores, times)
+    @property
+    def owner(self) -> np.ndarray:
+        """A number for each system's user."""
+        return self.user if self.system is None else self.system.astype(np.int64) * len(self.users) + self.user
 
-    def grouped(self, source: str, mask: np.ndarray | None) -> Lists:
-        """Rank decides the order, else score, else the file."""
-        kept = self.item >= 0 if mask is None else mask & (self.item >= 0)
-        moments = self.time if self.time is None or self.rank is not None else _moments(self.user, self.time)
-        keys = {"user": self.user, "time": moments, "rank": self.rank}
-        if self.rank is None and self.score is not None:
-            keys |= {"score": -self.score, "item": self.item}  # Equal scores go to the lower id.
-        order = _sorted({name: key for name, key in keys.items() if key is not None}, kept)
-        user, item = self.user[order], self.item[order]
-        time = None if moments is None else moments[order]
-        first = run_starts(user) if time is None else run_starts(user, time)
+
+@dataclass(frozen=True)
+class _Entries:
+    """For each listed item: which it is (-1 for a blank), and what decides its place."""
+
+    items: Ids
+    item: np.ndarray
+    is_padding: np.ndarray  # A blank, or the id -1.
+    rank: np.ndarray | None
+    score: np.ndarray | None
+
+    @property
+    def ranking(self) -> list[np.ndarray]:
+        """Rank decides the order; else score, with ties to the lower id; else the file."""
         if self.rank is not None:
-            rank = self.rank[order]
-            if (twice := ~first & ~run_starts(rank)).any():
-                raise DataError(
-                    f"{source}: user {examples(self.users.names(user[twice][:1]))} has two items at the same "
-                    "rank. If these are different lists, tell them apart with a timestamp or system column."
-                )
-            # A list goes on while the rank rises.
-            first[1:] &= (
-                (user[1:] != user[:-1]) | (rank[1:] <= rank[:-1]) | (time is None or np.diff(time) > _SAME_RANKED_LIST)
-            )
-        listed = Ragged(np.append(np.flatnonzero(first), len(item)), item)
-        if listed.lengths.max(initial=0) > MAX_LIST_LENGTH:
-            raise DataError(f"{source}: a list has {listed.lengths.max():,} items; the limit is {MAX_LIST_LENGTH:,}.")
-        if self.rank is None and listed.lengths.max(initial=0) == 1 and not run_starts(user).all():
-            log.warning("%s: every row has its own time and no rank, so each is a list of one item", source)
-        scores = None if self.score is None else self.score[order]
-        return Lists(user[first], listed, scores, None if time is None else time[first])
+            return [self.rank]
+        return [] if self.score is None else [-self.score, self.item]
 
 
-def _moments(user: np.ndarray, time: np.ndarray) -> np.ndarray:
-    """Each row's time, moved back to the start of its burst. Times before 1973 count rounds, not seconds."""
-    order, moments = np.lexsort((time, user)), np.empty(len(time))
-    first = run_starts(user[order]) | (np.diff(time[order], prepend=0) > _SAME_LIST * (time[order] > 1e8))
-    moments[order] = time[order][first][np.cumsum(first) - 1]
-    return moments
+@dataclass(frozen=True)
+class _Grouped:
+    """List n begins at row `heads[n]` of the table, and holds the entries `order[starts[n]:starts[n + 1]]`."""
+
+    heads: np.ndarray
+    starts: np.ndarray
+    order: np.ndarray
 
 
-def _orderable(cells: pa.Array) -> np.ndarray:
-    return np.clip(values.numbers(cells), -1e308, 1e308)
+def read_lists(source: ListSource, context: Context | None = None, name: str | None = None) -> list[ListFile]:
+    """One `ListFile` for each system in the source."""
+    context = context or Context("lists")
+    layout = infer_layout(read_table(source, context, name), context)
+    if layout.is_nested:
+        heads, entries, grouped = _read_nested(layout, context)
+    else:
+        heads, entries, grouped = _read_long(layout, context)
+    origin = layout.table.source
+    if entries.is_padding.all():
+        raise DataError(f"{origin}: every list is empty.")
+    context.record(layout.reading("lists", len(heads.users), int(np.count_nonzero(_is_real(entries.items, context)))))
+    del layout  # The text of a large file outweighs all that is made from it.
+    pa.default_memory_pool().release_unused()
+
+    if heads.systems is None or heads.system is None or len(heads.systems) == 1:
+        name = name or (system_name(source) if isinstance(source, str | os.PathLike) else DEFAULT_NAME)
+        return [ListFile(name, origin, heads.users, entries.items, _lists(heads, entries, grouped, origin))]
+    bounds = np.searchsorted(heads.system[grouped.heads], np.arange(len(heads.systems) + 1))
+    systems = []
+    for system, first, last in zip(heads.systems.labels.to_pylist(), bounds, bounds[1:], strict=False):
+        starts = grouped.starts[first : last + 1]
+        own = _Grouped(grouped.heads[first:last], starts - starts[0], grouped.order[starts[0] : starts[-1]])
+        systems.append(ListFile(system, origin, heads.users, entries.items, _lists(heads, entries, own, origin)))
+    return systems
 
 
-def _sorted(keys: dict[str, np.ndarray], kept: np.ndarray) -> np.ndarray:
-    order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys]).to_numpy().view(np.int64)
-    return order if kept.all() else order[kept[order]]
+def _read_long(layout: Layout, context: Context) -> tuple[_Heads, _Entries, _Grouped]:
+    heads = _read_heads(layout, context)
+    entries = _read_entries(layout, context, layout.notes)
+    owner = heads.owner
+    if heads.time is None:
+        order = _order_by([owner, *entries.ranking], len(owner))
+        is_first = list_starts(owner[order], None, None)
+        first_rows = order[is_first]
+    else:
+        by_time = _order_by([owner, heads.time, *entries.ranking], len(owner))
+        is_first = list_starts(owner[by_time], heads.time[by_time], _pick(entries.rank, by_time))
+        first_rows = by_time[is_first]
+        list_of_row = np.empty(len(owner), np.int32)
+        list_of_row[by_time] = np.cumsum(is_first)
+        is_one_moment = np.array_equal(is_first, run_starts(owner[by_time], heads.time[by_time]))
+        order = by_time if is_one_moment else _order_by([list_of_row, *(entries.ranking or [heads.time])], len(owner))
+    grouped = _Grouped(first_rows, np.append(np.flatnonzero(is_first), len(order)), order)
+
+    _refuse_blank_among_items(layout, entries, grouped)
+    _refuse_same_rank(layout, context, heads, entries, grouped)
+    grouping = Grouping(layout, order, is_first, entries.item[order], _pick(entries.rank, order))
+    if heads.time is not None:
+        grouping.refuse_false_split("time", owner[order], heads.time[order], context)
+    if heads.system is not None:
+        grouping.refuse_false_split("system", heads.user[order], heads.system[order], context)
+    grouping.refuse_false_merge(context)
+    return heads, entries, grouped
+
+
+def _read_nested(layout: Layout, context: Context) -> tuple[_Heads, _Entries, _Grouped]:
+    nested = entries_of(layout, context)
+    if "time" in nested.layout.roles:
+        del layout.roles["time"]  # A time for each item is not the time of the list.
+    for role in {"rank", "score"} - nested.layout.roles.keys():
+        layout.roles.pop(role, None)  # One number for a whole list cannot order it.
+    heads = _read_heads(layout, context)
+    entries = _read_entries(nested.layout, context, layout.notes, nested.in_order)
+    keys = [heads.owner] if heads.time is None else [heads.owner, heads.time]
+    rows = _order_by(keys, len(heads.user))
+    is_again = ~run_starts(*(key[rows] for key in keys))
+    if is_again.any():
+        user = quoted(heads.users.names(heads.user[rows[is_again][:1]])[0])
+        advice = how_to_tell_apart(layout, context, np.arange(len(rows)), *keys)
+        raise DataError(f"{layout.table.source}: user {user} has two lists. {advice}")
+    ranking = [] if nested.in_order and entries.rank is None else entries.ranking
+    order = _order_by([nested.rows, *ranking], len(nested.rows))
+    lengths = np.bincount(nested.rows, minlength=len(rows))
+    entries_by_list = spans(offsets(lengths)[rows], lengths[rows])
+    return heads, entries, _Grouped(rows, offsets(lengths[rows]), order[entries_by_list])
+
+
+def _read_heads(layout: Layout, context: Context) -> _Heads:
+    table = layout.table
+    users, user = table.ids(layout.roles["user"])
+    if "system" not in layout.roles:
+        return _Heads(users, None, user, None, _read_times(layout, context, user))
+    systems, system = table.ids(layout.roles["system"])
+    return _Heads(users, systems, user, system, _read_times(layout, context, user))
+
+
+def _read_times(layout: Layout, context: Context, user: np.ndarray) -> np.ndarray | None:
+    if "time" not in layout.roles:
+        return None
+    try:
+        return layout.table.complete(layout.roles["time"], times.seconds)
+    except DataError as error:
+        _, cell = layout.table.encode(layout.roles["time"])
+        if "time" in context.given or not np.array_equal(repeated(user), repeated(user, cell)):
+            raise DataError(f"{error} To go without the column, pass {context.option('time', 'none')}.") from None
+        # Each user has one list, so only a job that needs times will miss them, and it will say so.
+        del layout.roles["time"]
+        layout.notes.append(f"left out the times ({error})")
+        return None
+
+
+def _read_entries(layout: Layout, context: Context, notes: list[str], in_order: bool = False) -> _Entries:
+    """With `in_order`, the entries are already ranked by where they stand."""
+    items, item = layout.table.encode(layout.roles["item"])
+    is_padding = ~np.append(_is_real(items, context), False)[item]
+    rank = _read_numbers(layout, "rank", is_padding)
+    if rank is not None and "score" in layout.roles and np.ptp(rank) == 0 and (rank[0] == 0 or not layout.table.headed):
+        rank = None
+        notes.append("every rank is the same, so scores decide the order")
+    if rank is None and not in_order:
+        return _Entries(items, item, is_padding, None, _read_numbers(layout, "score", is_padding))
+    # With ranks to decide the order, a score may be missing.
+    score = None
+    if "score" in layout.roles:
+        try:
+            score = layout.table.parsed(layout.roles["score"], values.numbers)
+        except DataError as error:
+            del layout.roles["score"]
+            notes.append(f"left out the scores ({error})")
+    return _Entries(items, item, is_padding, rank, score)
+
+
+def _is_real(items: Ids, context: Context) -> np.ndarray:
+    """False for the id -1, unless the ratings have such an item."""
+    is_real = np.asarray(pc.not_equal(items.labels, PADDING))
+    known = context.known.get("item")
+    if not is_real.all() and known is not None and pc.index(known.labels, PADDING).as_py() >= 0:
+        return np.ones(len(items), bool)
+    return is_real
+
+
+def _read_numbers(layout: Layout, role: str, is_padding: np.ndarray) -> np.ndarray | None:
+    """Ranks or scores that decide the order. None if there is no such column, or it is blank."""
+    if role not in layout.roles:
+        return None
+    column = layout.roles[role]
+    numbers = layout.table.parsed(column, values.numbers)
+    is_blank = np.isnan(numbers)
+    if is_blank.all():
+        return None
+    if is_blank.any():
+        if not is_padding[is_blank].all():
+            raise layout.table.empty_cell((is_blank & ~is_padding).argmax(), column)
+        numbers[is_blank] = np.nanmin(numbers)
+    return numbers
+
+
+def _pick(column: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if column is None else column[rows]
+
+
+def _order_by(keys: list[np.ndarray], count: int) -> np.ndarray:
+    """A stable order. Rows are often in it already, which is far quicker to see than to bring about."""
+    is_tied = np.ones(max(count - 1, 0), bool)
+    for key in keys:
+        if (is_tied & (key[1:] < key[:-1])).any():
+            names = [str(number) for number in range(len(keys))]
+            order = pc.sort_indices(pa.table(keys, names), [(name, "ascending") for name in names])
+            return order.to_numpy().view(np.int64)
+        is_tied &= key[1:] == key[:-1]
+    return np.arange(count)
+
+
+def _refuse_blank_among_items(layout: Layout, entries: _Entries, grouped: _Grouped) -> None:
+    """A blank item alone is an empty list. Among real ones, it is a gap in the data."""
+    if entries.item.min() >= 0:
+        return
+    is_blank = entries.item[grouped.order] < 0
+    has_items = np.logical_or.reduceat(~entries.is_padding[grouped.order], grouped.starts[:-1])
+    is_gap = is_blank & np.repeat(has_items, np.diff(grouped.starts))
+    if is_gap.any():
+        raise layout.table.empty_cell(grouped.order[is_gap].min(), layout.roles["item"])
+
+
+def _refuse_same_rank(layout: Layout, context: Context, heads: _Heads, entries: _Entries, grouped: _Grouped) -> None:
+    if entries.rank is None:
+        return
+    rank = entries.rank[grouped.order]
+    is_again = ~run_starts(rank)
+    is_again[grouped.starts[:-1]] = False
+    if not is_again.any():
+        return
+    is_real = ~entries.is_padding[grouped.order]
+    lists = np.repeat(np.arange(len(grouped.heads)), np.diff(grouped.starts))[is_real]
+    rows = grouped.order[is_real]
+    is_again = ~run_starts(lists, rank[is_real])
+    if is_again.any():
+        user = quoted(heads.users.names(heads.user[rows[is_again][:1]])[0])
+        advice = how_to_tell_apart(layout, context, rows, lists, rank[is_real])
+        raise DataError(f"{layout.table.source}: user {user} has two items at the same rank. {advice}")
+
+
+def _lists(heads: _Heads, entries: _Entries, grouped: _Grouped, source: str) -> Lists:
+    """Without blanks. The id -1 stays among real items, for the catalogue to judge."""
+    listed = Ragged(grouped.starts, grouped.order)
+    if entries.is_padding.any():
+        has_items = listed.sums(~entries.is_padding[listed.values]) > 0
+        listed = listed.keep((entries.item[listed.values] >= 0) & np.repeat(has_items, listed.lengths))
+    longest = listed.lengths.max(initial=0)
+    if longest > MAX_LIST_LENGTH:
+        raise DataError(f"{source}: a list has {longest:,} items; the limit is {MAX_LIST_LENGTH:,}.")
+    return Lists(
+        users=heads.user[grouped.heads],
+        items=Ragged(listed.starts, entries.item[listed.values]),
+        scores=_pick(entries.score, listed.values),
+        times=_pick(heads.time, grouped.heads),
+    )

@@ -1,87 +1,79 @@
-"""JSON Lines, and the Python literals that Amazon's 2014 metadata uses in its place."""
+"""JSON Lines, JSON documents, and the Python literals that Amazon's 2014 metadata has in their place."""
 
-import ast
 import json
-from collections.abc import Collection, Iterator
-from pathlib import Path
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.io.columns import plain
-from surprise_cli.io.files import read_text
+from surprise_cli.io import literals
+from surprise_cli.io.context import Context
+from surprise_cli.io.mappings import from_mapping, from_records
+from surprise_cli.io.tables import Table
 
-MAX_NESTING = 32
-
-# Numbers stay text, so that a 19-digit id is never rounded and 1 may stand beside "1".
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
+_next_value = re.compile(r"\S").search
+_first_line = re.compile(r"\s*([^\n]*)\s*").match
 
 
-def literal(text: str) -> Any:
-    """JSON or a Python literal, with every scalar as text. Nothing is ever evaluated."""
-    try:
+def read_records(pieces: Iterator[str], source: str, context: Context) -> Table:
+    """From text in pieces that end with whole lines."""
+    first = next(pieces, "")
+    pieces = chain([first], pieces)
+    if _has_a_record_a_line(first):
+        lines: list[int] = []
+        data = from_records(_line_records(pieces, source, lines), source, context)
+        return Table(source, data, typed=False, lines=np.array(lines))
+    documents = list(_documents("".join(pieces), source))
+    if len(documents) == 1 and isinstance(documents[0], dict):
+        return Table(source, from_mapping(documents[0], source, context), typed=False)
+    records = chain.from_iterable(each if isinstance(each, list) else [each] for each in documents)
+    return Table(source, from_records(records, source, context), typed=False)
+
+
+def _has_a_record_a_line(text: str) -> bool:
+    """Whether the first line is a whole object, and is not all there is."""
+    line = _first_line(text)
+    if line is None or line.end() == len(text):
+        return False
+    with suppress(ValueError):
+        return isinstance(literals.record(line[1]), dict)
+    return False
+
+
+def _line_records(pieces: Iterator[str], source: str, lines: list[int]) -> Iterator[dict[str, Any]]:
+    """Adds each record's line number to `lines`."""
+    every_line = chain.from_iterable(piece.removesuffix("\n").split("\n") for piece in pieces)
+    for number, line in enumerate(every_line, 1):
+        if not line.strip():
+            continue
+        record = None
+        with suppress(ValueError):
+            record = literals.record(line)
+        if not isinstance(record, dict):
+            raise _not_json(source, number, line)
+        lines.append(number)
+        yield record
+
+
+def _documents(text: str, source: str) -> Iterator[Any]:
+    """One JSON value after another, however they are spread over lines; or one Python literal."""
+    end = 0
+    while found := _next_value(text, end):
         try:
-            return _decode(text)
-        except json.JSONDecodeError:
-            return _as_text(ast.literal_eval(text.strip()))
-    except (SyntaxError, TypeError, RecursionError, MemoryError) as error:
-        raise ValueError(type(error).__name__) from None
-
-
-def _as_text(value: Any, depth: int = 0) -> Any:
-    if depth > MAX_NESTING:
-        raise RecursionError
-    if isinstance(value, dict):
-        return {str(key): _as_text(inner, depth + 1) for key, inner in value.items()}
-    if isinstance(value, list | tuple | set):
-        return [_as_text(inner, depth + 1) for inner in value]
-    return None if value is None else str(value)
-
-
-def read_records(path: Path, encoding: str, wanted: Collection[str] | None) -> tuple[pa.Table, np.ndarray]:
-    """The wanted fields (all, if None) as columns, and each row's line number."""
-    columns: dict[str, list[Any]] = {}
-    skipped: set[str] = set()
-    lines: list[int] = []
-    for line, record in _records(path, encoding):
-        for key in record.keys() - columns.keys() - skipped and record:
-            if wanted is None or plain(key) in wanted:
-                columns.setdefault(key, [None] * len(lines))
-            else:
-                skipped.add(key)
-        for key, column in columns.items():
-            column.append(record.get(key))
-        lines.append(line)
-    try:
-        return pa.table({key: _column(values) for key, values in columns.items()}), np.array(lines)
-    except (pa.ArrowException, RecursionError) as error:
-        raise DataError(f"{path}: a field changes its shape from line to line ({error}).") from None
-
-
-def _column(values: list[Any]) -> pa.Array:
-    kinds = set(map(type, values))
-    if {str, list} <= kinds:
-        values = [[value] if isinstance(value, str) else value for value in values]
-    return pa.array(_as_text(values) if kinds - {str, type(None)} else values)
-
-
-def _records(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    number = 0
-    pieces = read_text(path, encoding)
-    for piece in pieces:
-        whole = number == 0 and piece.lstrip().startswith("[")  # One JSON array of records.
-        for line in [piece + "".join(pieces)] if whole else piece.removesuffix("\n").split("\n"):
-            number += 1
+            document, end = literals.JSON.raw_decode(text, found.start())
+        except (json.JSONDecodeError, RecursionError) as error:
+            start = getattr(error, "pos", found.start())
             try:
-                parsed = literal(line) if line.strip() else []
+                document = literals.record(text[found.start() :])
             except ValueError:
-                parsed = None
-            for record in parsed if isinstance(parsed, list) else [parsed]:
-                if not isinstance(record, dict):
-                    raise DataError(
-                        f"{path}, line {number}: is not a JSON object, or is nested too deep: "
-                        f"{line[:60]!r}. Write one object a line."
-                    )
-                yield number, record
+                raise _not_json(source, text.count("\n", 0, start) + 1, text[start : start + 60]) from None
+            end = len(text)
+        yield document
+
+
+def _not_json(source: str, line: int, text: str) -> DataError:
+    return DataError(f"{source}, line {line}: is not a JSON object, or is nested too deep: {text[:60]!r}. Mend it.")

@@ -1,88 +1,136 @@
 """Writing tables whole or not at all, with users' text kept as text."""
 
 import os
+import re
 import shutil
-import uuid
+import stat
+import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from surprise_cli.core.errors import ConfigError, SurpriseError
-from surprise_cli.io.files import form_of
+from surprise_cli.io.files import STANDARD_STREAM, form_of, open_compressed
+from surprise_cli.io.formulas import guarded
+from surprise_cli.io.messages import printable
+from surprise_cli.io.values import any_match, is_text
 
-# What a spreadsheet would run. Leading apostrophes count too, so that guarding can be undone.
-_FORMULA = r"'*[=+\-@\t\r]"
-
-
-def guarded(text: pa.Array) -> pa.Array:
-    """Put an apostrophe before anything that a spreadsheet would take for a formula."""
-    number = pc.match_substring_regex(text, r"^-\d+(\.\d+)?$")
-    return pc.if_else(number, text, pc.replace_substring_regex(text, f"^({_FORMULA})", r"'\1"))
+STDOUT = 1
+_STDERR = 2
+_UNWRITTEN_FORMS = (".xlsx", ".xlsm", ".xls", ".ods", ".npy", ".npz", ".pkl")
 
 
-def unguarded(text: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
+def descriptor_of(path: Path) -> int | None:
+    """The open stream that a path stands for: `-`, `/dev/fd/3`, or any name of where stdout or stderr goes."""
+    if path in (STANDARD_STREAM, Path("/dev/stdout")):
+        return STDOUT
+    if numbered := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path)):
+        return int(numbered[1])
+    for descriptor in (STDOUT, _STDERR):
+        with suppress(OSError, ValueError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)) and not path.samefile(os.devnull):
+                return descriptor
+    return None
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():  # A device or a pipe, such as /dev/stdout, is never replaced.
-        target = scratch = path
-    else:
-        target = path.resolve()
-        # In a folder of its own, it can have its real name, which compressed files record.
-        scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial") / target.name
+    """A scratch file that takes the place of `path` only if the block succeeds.
+
+    A stream, a pipe or a device is never replaced: it is sent the finished file.
+    """
     try:
-        scratch.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        if scratch != target:
-            os.replace(scratch, target)
+        descriptor = descriptor_of(path)
+        is_stream = descriptor is not None or (path.exists() and not path.is_file())
+        target = Path(os.path.realpath(path))
+        if not is_stream:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        # In a private folder, the scratch file can have its real name, which says what form to write.
+        with tempfile.TemporaryDirectory(".partial", ".", None if is_stream else target.parent) as folder:
+            scratch = Path(folder) / path.name
+            yield scratch
+            if is_stream:
+                _send(scratch, path, descriptor)
+            else:
+                copy_permissions(target, scratch)
+                os.replace(scratch, target)
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error
-        raise SurpriseError(f"Cannot write {path}: {cause}. Nothing was changed.") from error
-    finally:
-        if scratch != target:
-            shutil.rmtree(scratch.parent, ignore_errors=True)
+        cause = os.strerror(error.errno) if error.errno else printable(error)
+        raise SurpriseError(f"Cannot write {printable(path)}: {cause}. Nothing was changed.") from error
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """So that what was private stays private when it is replaced."""
+    if not old.exists():
+        return
+    status = old.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(new, status.st_uid, -1)
+        try:
+            os.chown(new, -1, status.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # What one group was allowed is not handed to another.
+    new.chmod(mode)
+
+
+def _send(scratch: Path, path: Path, descriptor: int | None) -> None:
+    with scratch.open("rb") as finished:
+        if descriptor == STDOUT:
+            sys.stdout.flush()
+            shutil.copyfileobj(finished, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        else:
+            # Opening a descriptor by its name would empty the file behind it.
+            with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:
+                shutil.copyfileobj(finished, stream)
+
+
+def check_form(path: Path) -> None:
+    if form_of(path) in _UNWRITTEN_FORMS:
+        raise ConfigError(
+            f"Cannot write {form_of(path)} files. End the name in .csv, .tsv, .parquet, .feather, .jsonl or .json."
+        )
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
-    """CSV, or the TSV, Parquet, JSON Lines or JSON that the file's name asks for."""
+    """CSV, or the TSV, Parquet, Feather, JSON Lines or JSON that the file's name asks for, compressed or not."""
+    check_form(path)
     form = form_of(path)
-    if form in (".xlsx", ".xls", ".ods", ".npy", ".npz", ".feather", ".pkl"):
-        raise ConfigError(f"Cannot write {form} files. End the name in .csv, .tsv, .parquet, .jsonl or .json.")
-    with replacing(path) as scratch:
+    with replacing(path) as scratch, open_compressed(scratch, "wb") as file:
         if form in (".parquet", ".pq"):
-            frame.to_parquet(scratch, index=False)
+            file.write(frame.to_parquet(index=False))
+        elif form in (".feather", ".arrow"):
+            frame.reset_index(drop=True).to_feather(file)
         elif form in (".jsonl", ".json", ".ndjson"):
-            frame.to_json(scratch, orient="records", lines=form != ".json", double_precision=15, date_format="iso")
-        elif form != path.suffix.lower():  # Compressed: pandas knows the formats.
-            _for_spreadsheets(frame).to_pandas().to_csv(scratch, index=False, sep="\t" if form == ".tsv" else ",")
+            text = frame.to_json(orient="records", lines=form != ".json", double_precision=15, date_format="iso")
+            file.write(text.encode())
         else:
-            _write_delimited(_for_spreadsheets(frame), scratch, "\t" if form == ".tsv" else ",")
+            _write_delimited(frame, file, "\t" if form == ".tsv" else ",")
 
 
-def _is_text(column: pa.ChunkedArray) -> bool:
-    return column.type in (pa.string(), pa.large_string())
-
-
-def _for_spreadsheets(frame: pd.DataFrame) -> pa.Table:
-    columns = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).columns
-    risky = [_is_text(c) and pc.any(pc.match_substring_regex(c, f"^{_FORMULA}")).as_py() for c in columns]
-    columns = [guarded(column) if risk else column for column, risk in zip(columns, risky, strict=True)]
-    return pa.table(columns, guarded(pa.array(map(str, frame.columns), pa.string())).to_pylist())
-
-
-def _write_delimited(table: pa.Table, path: Path, separator: str) -> None:
-    text = [column for column in table.columns if _is_text(column)]
-    # Arrow quotes all text or none.
-    quote = any(pc.any(pc.match_substring_regex(column, '[",;\t\r\n]')).as_py() for column in text)
-    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="needed" if quote else "none")
-    with path.open("wb") as file:
-        file.write(pd.DataFrame(columns=table.column_names).to_csv(index=False, sep=separator).encode())
-        csv.write_csv(table, file, options)
+def _write_delimited(frame: pd.DataFrame, file: Any, separator: str) -> None:
+    columns = []
+    needs_quotes = False
+    for cells in pa.Table.from_pandas(frame, preserve_index=False, nthreads=1).columns:
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        if is_text(cells):
+            cells = guarded(cells)
+            needs_quotes |= any_match(cells, '[",;\t\r\n]')
+        columns.append(cells)
+    names = guarded(pa.array(map(str, frame.columns), pa.string())).to_pylist()
+    # Arrow quotes all text or none, and always its own header.
+    file.write(pd.DataFrame(columns=names).to_csv(index=False, sep=separator, lineterminator="\n").encode())
+    quoting = "needed" if needs_quotes else "none"
+    options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+    csv.write_csv(pa.table(columns, names), file, options)

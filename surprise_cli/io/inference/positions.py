@@ -1,0 +1,341 @@
+"""A file with no header is read only if just one known layout fits all its columns."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow.compute as pc
+
+from surprise_cli.core.errors import DataError, examples
+from surprise_cli.io import values
+from surprise_cli.io.columns import NO_COLUMN
+from surprise_cli.io.context import Context
+from surprise_cli.io.inference import contents
+from surprise_cli.io.tables import Table
+
+# The columns of each role, in a layout that fits.
+Fit: TypeAlias = dict[str, list[int]]
+
+# A role that ends in `...` takes all the remaining columns.
+_INTERACTIONS = (
+    "user item",
+    "user item rating",
+    "user item time",
+    "user item rating time",
+    "user item time rating",
+    "item user rating time",  # Amazon 2018.
+    "user list",
+    "user list...",  # LightGCN.
+)
+_LAYOUTS = {
+    "ratings": _INTERACTIONS,
+    "held-out": (*_INTERACTIONS, "user iteration item relevant"),  # TREC's qrels.
+    "lists": (
+        "user item",
+        "user item score",
+        "user item rank score",
+        "user item score rank",
+        "user iteration item rank score system",  # A TREC run.
+        "user list",
+        "user list...",
+    ),
+    "items": ("item topics", "item title topics", "item title release video url flags..."),  # The last is u.item.
+    "descriptions": ("item description",),
+    "vectors": ("item vector...", "item vector"),
+    "segments": ("user segment", "user gender age occupation zip", "user age gender occupation zip"),
+}
+# What to offer when no layout fits, or several do.
+_OFFERS = {
+    "ratings": ("rating time", "list..."),
+    "held-out": ("rating time", "relevant time", "list..."),
+    "lists": ("rank score time system", "score rank time system", "list..."),
+    "items": ("title topics", "topics title"),
+    "descriptions": ("description",),
+    "vectors": ("vector...",),
+    "segments": (),
+}
+ML_100K_GENRE_COUNT = 19
+
+
+def fit_layout(table: Table, context: Context, given: dict[str, int]) -> Fit:
+    """`given` has the columns that the user named."""
+    own = [column for column, name in enumerate(table.names) if name not in table.partition_keys]
+    columns = [column for column in own if column in given.values() or not contents.is_blank(table, column)]
+    if len(own) == 5 + ML_100K_GENRE_COUNT:
+        columns = own  # One column of u.item is blank.
+    given = {role: column for role, column in given.items() if column in own}
+    _refuse_possible_header(table, columns, context, given)
+    placed = [_placed(layout.split(), columns, given) for layout in _LAYOUTS[context.kind]]
+    fits = [fit for fit in placed if fit is not None and _fits(table, fit, context, given)]
+    distinct = [fit for number, fit in enumerate(fits) if fit not in fits[:number]]
+    if len(distinct) == 1:
+        return distinct[0]
+    if as_told := _as_told(columns, context, given):
+        return as_told
+    raise _unclear(table, columns, context)
+
+
+def _placed(layout: list[str], columns: list[int], given: dict[str, int]) -> Fit | None:
+    """The layout's roles on the columns that the user left free, if their numbers agree."""
+    roles = [role.removesuffix("...") for role in layout]
+    if not given.keys() <= set(roles):
+        return None
+    fit = {role: [column] for role, column in given.items()}
+    free = [column for column in columns if column not in given.values()]
+    for role in roles:
+        if role not in fit:
+            if not free:
+                return None
+            fit[role] = [free.pop(0)]
+    if layout[-1].endswith("..."):
+        if not free or free[0] < fit[roles[-1]][0]:
+            return None
+        fit[roles[-1]] += free
+    elif free:
+        return None
+    return fit
+
+
+def _as_told(columns: list[int], context: Context, given: dict[str, int]) -> Fit | None:
+    """Once the user has said more than where the ids are, or has said all, the other columns go unused."""
+    keys = _key_roles(context)
+    if "list" in given:
+        keys.remove("item")
+    is_declining = any(map(context.declines, context.roles))
+    free = [column for column in columns if column not in given.values()]
+    is_complete = given.keys() >= set(keys) and (not free or context.kind == "segments")
+    if not (given.keys() - set(keys) or is_declining or is_complete):
+        return None
+    fit = {role: [column] for role, column in given.items()}
+    for role in keys:
+        if role not in fit and free:
+            fit[role] = [free.pop(0)]
+    return fit if fit.keys() >= set(keys) else None
+
+
+def _fits(table: Table, fit: Fit, context: Context, given: dict[str, int]) -> bool:
+    for role, columns in fit.items():
+        if role not in given and role in _TESTS and not _TESTS[role](table, columns[0], fit, context):
+            return False
+    if "user" in fit and "item" in fit and not given.keys() & {"user", "item"}:
+        return _is_item_first(table, fit, context) == (fit["item"] < fit["user"])
+    return True
+
+
+def _is_item_first(table: Table, fit: Fit, context: Context) -> bool:
+    first, second = (contents.sample(table, column) for column in sorted(fit["user"] + fit["item"]))
+    if not context.known:
+        return values.all_match(first, r"^(\d{9}[\dX]|B[0-9A-Z]{9})$") and values.all_match(second, r"^A[0-9A-Z]{8,}$")
+    users = context.known["user"]
+    items = context.known["item"]
+    swapped = min(contents.share_known(first, items), contents.share_known(second, users))
+    return swapped > 0.95 and min(contents.share_known(first, users), contents.share_known(second, items)) < 0.8
+
+
+def _is_id(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    """Not several fields that another separator parts. Nor fractions, which come from a matrix with no ids."""
+    cells = contents.sample(table, column)
+    is_joined = values.all_match(cells, r"[\t,;|]|::|^\S*\d\S* +\S*\d| [-\d.]*\d$")
+    is_known = any(contents.share_known(cells, known) > 0.5 for known in context.known.values())
+    return is_known or not (is_joined or contents.has_fractions(table, column))
+
+
+def _is_item(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    if "iteration" not in fit and "user" in fit and _is_iteration(table, column, fit, context) and len(fit) > 3:
+        return False
+    return _is_id(table, column, fit, context) and not _is_one_list(table, column, fit, context)
+
+
+def _is_iteration(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    return values.all_match(contents.sample(table, column), r"^[Qq]?0$")
+
+
+def _is_one_list(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    return contents.holds_lists(table, column) or contents.holds_bare_lists(table, column, context.known.get("item"))
+
+
+def _is_list(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    """A line for each user, on which every later field looks like the first item."""
+    if not contents.is_distinct(table, fit["user"][0]):
+        return False
+    first, *others = fit["list"]
+    if not others:
+        return _is_one_list(table, first, fit, context)
+    if any(contents.has_fractions(table, each) for each in fit["list"]):
+        return False
+    if contents.repeats_within_rows(table, fit["list"]):
+        return False
+    if len(others) > 4:
+        return True  # No other layout is this wide.
+    is_padding = [values.all_match(contents.sample(table, each), r"^-1(\.0)?$") for each in others]
+    others = [each for each, padding in zip(others, is_padding, strict=True) if not padding]
+    for test in (contents.is_time, contents.is_scale, contents.is_wordy):
+        if any(test(table, each) != test(table, first) for each in others):
+            return False
+    known = context.known.get("item")
+    return (
+        known is None
+        or context.kind == "lists"
+        or all(contents.share_known(contents.sample(table, each), known) > 0 for each in others)
+    )
+
+
+def _is_rating(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    return contents.numbers(table, column) is not None and not contents.is_time(table, column)
+
+
+def _is_time(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    if contents.is_time(table, column):
+        return True
+    # After a rating it may count rounds, unless the line could as well be a user and three items.
+    if "rating" not in fit or column < fit["rating"][0] or contents.numbers(table, column) is None:
+        return False
+    return contents.is_scale(table, fit["rating"][0]) or not contents.is_distinct(table, fit["user"][0])
+
+
+def _is_rank(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    ranks = contents.numbers(table, column)
+    return ranks is not None and not contents.has_fractions(table, column) and ranks.min() in (0, 1)
+
+
+def _is_score(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    """Whole numbers are scores only if they cannot be ranks: none is below 2, and they never rise within a list."""
+    scores = contents.numbers(table, column)
+    if scores is None or contents.is_time(table, column):
+        return False
+    if "iteration" in fit or contents.has_fractions(table, column) or np.ptp(scores) == 0:
+        return True
+    users = np.asarray(contents.sample(table, fit["user"][0]))
+    if len(users) != len(scores) or scores.min() in (0, 1):
+        return False
+    steps = np.diff(scores)[users[1:] == users[:-1]]
+    return len(steps) > 0 and bool((steps <= 0).all())
+
+
+def _is_title(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    return contents.numbers(table, column) is None and not contents.is_time(table, column)
+
+
+def _is_topics(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    """Topics are words that items share, or that stand beside titles like MovieLens's."""
+    cells = contents.sample(table, column)
+    if not _is_title(table, column, fit, context):
+        return False
+    if "title" in fit and values.all_match(contents.sample(table, fit["title"][0]), r"\(\d{4}\)$"):
+        return True
+    topics = pc.utf8_trim_whitespace(pc.split_pattern_regex(cells, "[|;,]").flatten())
+    return values.any_match(cells, r"\S\|\S") or 2 * len(pc.unique(topics)) <= len(topics)
+
+
+def _is_flags(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    flags = [contents.sample(table, each) for each in fit["flags"]]
+    return len(flags) == ML_100K_GENRE_COUNT and all(values.all_match(cells, "^[01]$") for cells in flags)
+
+
+def _is_gender(table: Table, column: int, fit: Fit, context: Context) -> bool:
+    return values.all_match(contents.sample(table, column), "^[FM]$")
+
+
+_TESTS: dict[str, Callable[[Table, int, Fit, Context], bool]] = {
+    "user": _is_id,
+    "item": _is_item,
+    "list": _is_list,
+    "iteration": _is_iteration,
+    "rating": _is_rating,
+    "relevant": lambda table, column, fit, context: contents.is_scale(table, column),
+    "time": _is_time,
+    "rank": _is_rank,
+    "score": _is_score,
+    "title": _is_title,
+    "topics": _is_topics,
+    "flags": _is_flags,
+    "gender": _is_gender,
+    "age": _is_rating,
+}
+
+
+def _first_row(table: Table, columns: list[int]) -> list[str]:
+    return [str(table.cells(column)[0].as_py()) for column in columns]
+
+
+def _refuse_possible_header(table: Table, columns: list[int], context: Context, given: dict[str, int]) -> None:
+    """A first row of words alone is data only if one of them comes again, here or in the ratings."""
+    first_row = _first_row(table, columns)
+    if given or any(mark.isdigit() for mark in "".join(first_row)):
+        return
+    for column, cell in zip(columns, first_row, strict=True):
+        cells = table.cells(column)
+        if not values.is_text(cells) or pc.index(cells, cell, start=1).as_py() >= 0:
+            return
+        if any(contents.share_known(values.joined(cells[:1]), known) for known in context.known.values()):
+            return
+    key = context.roles[0]
+    raise DataError(
+        f"{table.source}: its first row, {examples(first_row, 8)}, may be a header or data. If it is a header, name "
+        f"the columns, as in --column {key}=NAME; if it is data, pass {context.option(key, table.names[columns[0]])}."
+    )
+
+
+def _unclear(table: Table, columns: list[int], context: Context) -> DataError:
+    first_row = examples(_first_row(table, columns), 8)
+    problem = f"{table.source}: has no header, and no one layout fits its first row, {first_row}"
+    if len(columns) < 2:
+        return DataError(f"{problem}. It needs two columns or more, parted by commas, tabs or spaces.")
+    keys = _key_roles(context)
+    positions = [table.names[column] for column in columns]
+    key_options = _options(keys, positions, context)
+    if len(keys) == 2 and _is_item_first(table, {"user": columns[:1], "item": columns[1:2]}, context):
+        return DataError(
+            f"{problem}. It seems to begin with the item: pass {_options(keys[::-1], positions, context)}."
+        )
+    if not all(_is_id(table, column, {}, context) for column in columns[: len(keys)]):
+        return DataError(
+            f"{problem}. What it begins with does not look like ids: are the separators mixed, or the ids missing? "
+            f"If all is well, pass {key_options}."
+        )
+    offers = _offers(table, columns, context)
+    if not offers:
+        return DataError(f"{problem}. Add a header, or say where the ids are, as in {key_options}.")
+    return DataError(
+        f"{problem}. Add a header, or say what the columns hold: {', or '.join(offers)}. "
+        f"Give the positions of {' and '.join(keys)} too, if the file does not begin with that."
+    )
+
+
+def _offers(table: Table, columns: list[int], context: Context) -> list[str]:
+    """The options for each reading of the columns after the ids that their cells allow."""
+    others = columns[len(_key_roles(context)) :]
+    offers = []
+    for offer in _OFFERS[context.kind]:
+        if offer.endswith("..."):
+            if contents.is_distinct(table, columns[0]):
+                offers.append(context.option(offer.removesuffix("..."), table.names[columns[1]]))
+            continue
+        options = []
+        free = list(others)
+        for role in offer.split():
+            column = next((column for column in free if _could_hold(table, column, role)), None)
+            if column is not None:
+                free.remove(column)
+                options.append(context.option(role, table.names[column]))
+        offers.append(" ".join(sorted(options, key=lambda option: option.rpartition("=")[2])))
+    if others and "list" in context.roles and not any(offers):
+        return [context.option("rating" if "rating" in context.roles else "score", NO_COLUMN)]
+    return list(dict.fromkeys(filter(None, offers)))
+
+
+def _could_hold(table: Table, column: int, role: str) -> bool:
+    if role == "time":
+        return contents.is_time(table, column)
+    is_number = contents.numbers(table, column) is not None and not contents.is_time(table, column)
+    if role in ("rank", "relevant"):
+        return is_number and not contents.has_fractions(table, column)
+    return is_number == (role in ("rating", "score"))
+
+
+def _key_roles(context: Context) -> list[str]:
+    return [role for role in ("user", "item") if role in context.roles]
+
+
+def _options(roles: list[str], positions: list[str], context: Context) -> str:
+    return " ".join(context.option(role, position) for role, position in zip(roles, positions, strict=False))
