@@ -21,8 +21,7 @@ from surprise_cli.data.splits import matched
 from surprise_cli.experiment.cluster import executor_for
 from surprise_cli.experiment.config import Memory
 from surprise_cli.io.columns import Dialect
-from surprise_cli.io.lists import ListSource, read_lists
-from surprise_cli.io.ratings import read_ratings
+from surprise_cli.io.lists import ListSource
 from surprise_cli.io.reader import Reader
 from surprise_cli.io.tables import Source
 from surprise_cli.io.vectors import VectorSource
@@ -87,11 +86,12 @@ _recent = _Recent()
 class Setting:
     settings: _Settings
     read: Dataset
+    reader: Reader
 
     @classmethod
     def of(cls, ratings: Source, options: Mapping[str, Any]) -> "Setting":
         given = {key: value for key, value in options.items() if value is not None}
-        sources = {"ratings": ratings} | {role: given.pop(role) for role in _SOURCES if role in given}
+        sources: dict[str, Any] = {"ratings": ratings} | {role: given.pop(role) for role in _SOURCES if role in given}
         if "vectors" in sources:
             given.setdefault("model", "vectors")
         if callable(given.get("distance")):
@@ -101,7 +101,8 @@ class Setting:
             raise ConfigError(conflict)
         if "vectors" in sources and "vectors" not in settings.model.needs:
             raise ConfigError(f"Model '{settings.model.name}' does not use vectors. Give either vectors or a model.")
-        return cls(settings, Reader(settings).dataset(**sources))
+        reader = Reader(settings)
+        return cls(settings, reader.dataset(**sources), reader)
 
     @property
     def spec(self) -> SpaceSpec:
@@ -112,7 +113,7 @@ class Setting:
         return _recent if self.settings.data_dir is None else Cache(self.settings.data_dir)
 
     def lists(self, source: ListSource, name: str | None = None) -> list[ListFile]:
-        return read_lists(source, self.settings, name)
+        return self.reader.lists(source, name)
 
     def one_system(self, source: ListSource, system: str | None) -> ListFile:
         return one_system(self.lists(source), system)
@@ -124,9 +125,9 @@ class Setting:
         prepared, held = prepare(dataset or self.read, set(settings.model.needs)), None
         ratings = prepared.dataset.ratings
         if held_out is not None:
-            held = HeldOut.of(matched(read_ratings(held_out, settings), ratings), ratings.items)
+            held = HeldOut.of(matched(self.reader.held_out(held_out, ratings), ratings), ratings.items)
             prepared.left_out["held_out_items_also_in_ratings"] = int(held.ratings.known.found_in(ratings.known).sum())
-        settings.require_named_columns()
+        self.reader.require_named_columns()
         with executor_for(settings.scheduler) as executor:
             spaces = SpaceCache(prepared.dataset, self.store, settings.memory)
             yield Lab(spaces, settings.limits, settings.seed, held, executor), prepared.left_out

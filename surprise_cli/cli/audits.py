@@ -13,7 +13,7 @@ from surprise_cli.cli.options import Component, Share
 from surprise_cli.core.errors import DataError
 
 
-@click.command(short_help="Score your recommender's lists.")
+@click.command(cls=files.Command, short_help="Score your recommender's lists.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, multiple=True, help="Ranked lists. Repeat it to compare systems.")
 @click.option("--out", type=OUTPUT, help="Write each user's scores here.")
@@ -67,7 +67,7 @@ def score(
         )
 
 
-@click.command(short_help="Track surprise over time, to catch a bubble as it forms.")
+@click.command(cls=files.Command, short_help="Track surprise over time, to catch a bubble as it forms.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, help="Ranked lists, each with the time when it was made.")
 @click.option("--period", type=click.Choice(["day", "week", "month", "quarter", "year"]), default="month")
@@ -123,7 +123,7 @@ def drift(
         printing.miss(f"normalised surprise fell by {-result.verdict.change.mean:.4f}, more than {max_drop}")
 
 
-@click.command(short_help="Re-rank candidate lists by curiosity or by surprise.")
+@click.command(cls=files.Command, short_help="Re-rank candidate lists by curiosity or by surprise.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, help="Ranked candidates, such as each user's top 100.")
 @click.option(
@@ -182,7 +182,7 @@ def rerank(out: Path, figure: Path | None, curves: Path | None, **given: Any) ->
     )
 
 
-@click.command(short_help="Find how much surprise the catalogue still holds for each user.")
+@click.command(cls=files.Command, short_help="Find how much surprise the catalogue still holds for each user.")
 @options.ratings
 @click.option("--out", type=OUTPUT, help="Write each user's limits here.")
 @click.option("--users", default="all", help="all, auto, or how many to sample.")

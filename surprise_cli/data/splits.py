@@ -9,7 +9,7 @@ from surprise_cli.core.seeds import draws
 from surprise_cli.core.settings import InputPath
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import Dialect
-from surprise_cli.io.ratings import read_ratings
+from surprise_cli.io.reader import Reader
 
 
 class Split(Component):
@@ -67,8 +67,9 @@ class FileSplit(Split, Dialect):
     path: InputPath
 
     def divide(self, ratings: Ratings, seed: int) -> tuple[Ratings, Ratings]:
-        held = matched(read_ratings(self.path, self), ratings)
-        self.require_named_columns()
+        reader = Reader(self)
+        held = matched(reader.held_out(self.path, ratings), ratings)
+        reader.require_named_columns()
         training = ratings.keep(~ratings.known.found_in(held.over(ratings.items).known))
         if not len(training):
             raise DataError(f"{self.path} holds every rating of the dataset, which leaves none to train on.")

@@ -98,8 +98,9 @@ class Run:
 
     def _preprocess(self, sources: Sources, executor: Executor, draft: Path) -> Lab:
         config = self.config
-        read = Reader(config.dataset).dataset(**sources.paths, dialects=sources.dialects)
-        config.dataset.require_named_columns()
+        reader = Reader(config.dataset)
+        read = reader.dataset(**sources.paths, dialects=sources.dialects)
+        reader.require_named_columns()
         prepared = prepare(read, config.needs(), config.study.split(config), config.seed, config.dataset.min_ratings)
         ratings, held = prepared.dataset.ratings, prepared.held_out
         facts = {"users": int((ratings.known.lengths > 0).sum()), "items": len(ratings.items), "ratings": len(ratings)}

@@ -10,7 +10,7 @@ from surprise_cli.core.settings import InputPath
 from surprise_cli.data.lists import Lists, one_system
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import Dialect
-from surprise_cli.io.lists import read_lists
+from surprise_cli.io.reader import Reader
 from surprise_cli.recommenders.base import Recommender, Request, Scorer, Training
 
 
@@ -41,10 +41,11 @@ class ExternalLists(Recommender, Dialect):
         return self.read(training.ratings, request)[0]
 
     def read(self, ratings: Ratings, request: Request) -> tuple[Lists, Counter[str]]:
-        lists, left_out = one_system(read_lists(self.path, self), self.system).match(
+        reader = Reader(self)
+        lists, left_out = one_system(reader.lists(self.path), self.system).match(
             ratings, self.drop_unknown, request.top_n
         )
-        self.require_named_columns()
+        reader.require_named_columns()
         lists = lists.where(np.isin(lists.users, request.users))
         if not len(lists):
             raise DataError(f"{self.path} has no list for any of the sampled users. Set `users: all`.")
