@@ -1,34 +1,40 @@
 """The commands that look after the cache."""
 
+from datetime import datetime
 from pathlib import Path
 
 import click
 
-from surprise_cli.cli import options
+from surprise_cli.cli import files, options
 
 
 @click.group()
 def cache() -> None:
-    """List or clear the cache. Datasets and results are never touched."""
+    """List or clear the cache. Datasets and results are never touched.
+
+    It holds up to 4 GB, or SURPRISE_CACHE_LIMIT; the least recently used entries then make room.
+    """
 
 
-def _megabytes(entry: Path) -> float:
-    return sum(file.stat().st_size for file in entry.iterdir()) / 1e6
-
-
-@cache.command("list")
+@cache.command("list", cls=files.Command)
 @options.data_dir
 def list_entries(data_dir: Path) -> None:
-    """Show each entry and its size."""
+    """Show each entry, its size and its last use. The first is the next to go."""
     from surprise_cli.core.cache import Cache
 
-    sizes = {entry: _megabytes(entry) for entry in Cache(data_dir).entries()}
-    for entry, size in sizes.items():
-        click.echo(f"{size:10.1f} MB  {entry.parent.name}/{entry.name}")
-    click.echo(f"{sum(sizes.values()):10.1f} MB  in {len(sizes)} entries under {data_dir / 'cache'}")
+    store = Cache(data_dir)
+    usages = sorted(store.usage())
+    for last_used, size, entry in usages:
+        when = datetime.fromtimestamp(last_used / 1e9)
+        click.echo(f"{size / 1e6:10.1f} MB  {when:%Y-%m-%d %H:%M}  {entry.parent.name}/{entry.name}")
+    total = sum(usage.size for usage in usages)
+    where = data_dir / "cache"
+    click.echo(
+        f"{total / 1e6:10.1f} MB  in {len(usages)} entries under {where}, of {store.limit / 1e6:,.0f} MB allowed"
+    )
 
 
-@cache.command()
+@cache.command(cls=files.Command)
 @click.argument("kinds", nargs=-1)
 @options.data_dir
 def clear(kinds: tuple[str, ...], data_dir: Path) -> None:
@@ -36,15 +42,13 @@ def clear(kinds: tuple[str, ...], data_dir: Path) -> None:
     from surprise_cli.core.cache import Cache
 
     store = Cache(data_dir)
-    entries = [
-        entry
-        for entry in store.entries()
-        if (entry.parent.name in kinds if kinds else entry.parent.name != "wikipedia")
-    ]
-    size = sum(map(_megabytes, entries))
-    for entry in entries:
-        store.remove(entry)
-    click.echo(f"Removed {len(entries)} entries, {size:.1f} MB.")
+    usages = store.usage(lasting=bool(kinds))
+    if kinds:
+        usages = [usage for usage in usages if usage.entry.parent.name in kinds]
+    for usage in usages:
+        store.remove(usage.entry)
+    total = sum(usage.size for usage in usages)
+    click.echo(f"Removed {len(usages)} entries, {total / 1e6:.1f} MB.")
 
 
 COMMANDS = [cache]
