@@ -1,8 +1,13 @@
-# Abbas & Niu (2019) on Amazon Books, with the paper's filters. A download of gigabytes.
+# Abbas & Niu (2019) on Amazon Books. A download of gigabytes.
+#
+# The ratings are the paper's, but the subset is not. The paper kept the books for which Amazon's Product Advertising
+# API gave topics, then the users with 10 ratings or more: 127,627 users, 494,108 books and 3,668,757 ratings. Those
+# topics are not in the public data. This config keeps the books that have a category below the shop's root in the
+# 2014 metadata, and takes those categories as topics, so its counts and its results will differ from the paper's.
 dataset:
   name: amazon-books
-  only_with_topics: true  # Categories stand in for the topics that the authors crawled.
-  min_ratings: 10
+  only_with_topics: true
+  min_ratings: 10  # Counted among the books that are kept.
 algorithm: [bpr, warp]
 study:
   name: curiosity

@@ -29,9 +29,8 @@ DESCRIPTIONS = Download(
 
 
 def _movielens(name: str, checksum: str | None, suffix: str = "csv", encoding: str = "utf-8") -> KnownDataset:
-    archive = Download(
-        f"{GROUPLENS}{name}.zip", checksum, {"ratings": f"ratings.{suffix}", "items": f"movies.{suffix}"}, encoding
-    )
+    files = {"ratings": f"ratings.{suffix}", "items": f"movies.{suffix}"}
+    archive = Download(f"{GROUPLENS}{name}.zip", checksum, files, encoding)
     return KnownDataset(f"{_MOVIELENS_CREDIT} Descriptions collected by Lima (2019).", (archive, DESCRIPTIONS))
 
 

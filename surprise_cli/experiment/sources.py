@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surprise_cli.core.errors import ConfigError, DataError
+from surprise_cli.core.paths import files_of
 from surprise_cli.datasets.download import copy_from, download
-from surprise_cli.datasets.known import DEMO, KNOWN
+from surprise_cli.datasets.known import DEMO, KNOWN, Download
 from surprise_cli.datasets.synthetic import generate
 from surprise_cli.experiment.config import Config
 from surprise_cli.io.columns import Dialect
 from surprise_cli.io.files import form_of
-from surprise_cli.io.vectors import ids_beside
+from surprise_cli.io.messages import printable
+from surprise_cli.io.vectors import ARRAY_FORMS, ids_beside
 from surprise_cli.io.writing import write_table
 
 log = logging.getLogger(__name__)
@@ -25,58 +27,80 @@ class Sources(NamedTuple):
     dialects: dict[str, Dialect]
 
 
+class _File(NamedTuple):
+    path: Path
+    encoding: str = "utf-8"
+
+
 def fetch(config: Config, data_dir: Path, origin: Path | None = None) -> Sources:
+    """The config's own files, and those that its known dataset adds. `origin` is a copy of that dataset."""
     settings = config.dataset
-    paths = {role: path for role in _ROLES if (path := getattr(settings, role))}
-    for role, path in paths.items():
-        if not path.exists():
-            raise DataError(f"dataset: the {role} file {path} does not exist. Paths are relative to the config.")
     if origin and settings.name in (None, DEMO):
         raise ConfigError("--from is for a dataset that is downloaded, such as ml-1m. This config needs no download.")
-    if "vectors" in paths and "vector_ids" not in paths and form_of(paths["vectors"]) in (".npy", ".npz"):
-        paths |= {"vector_ids": ids} if (ids := ids_beside(paths["vectors"])) else {}
+    paths = _own_files(config)
     dialects: dict[str, Dialect] = dict.fromkeys(paths, settings)
-    if settings.name:
-        folder = data_dir / settings.name
-        texts = bool(config.needs() & {"english", "descriptions"})
-        wanted = {"ratings", "items", *["descriptions"] * texts} - set(paths)
-        named = _demo(folder) if settings.name == DEMO else _downloaded(settings.name, wanted, folder, origin)
-        for role, (path, encoding) in named.items():
-            if role in wanted:
-                paths[role], dialects[role] = path, Dialect(encoding=encoding)
-    else:
+    if not settings.name:
         log.info("fetch: using your %s", ", ".join(paths))
+        return Sources(paths, dialects)
+
+    wanted = {"ratings", "items"}
+    if config.needs() & {"english", "descriptions"}:
+        wanted.add("descriptions")
+    wanted -= paths.keys()
+    folder = data_dir / settings.name
+    files = _demo(folder) if settings.name == DEMO else _downloaded(settings.name, wanted, folder, origin)
+    for role, file in files.items():
+        if role in wanted:
+            paths[role] = file.path
+            dialects[role] = Dialect(encoding=file.encoding)
     return Sources(paths, dialects)
 
 
-def _demo(folder: Path) -> dict[str, tuple[Path, str]]:
+def _own_files(config: Config) -> dict[str, Path]:
+    paths = {role: path for role in _ROLES if (path := getattr(config.dataset, role))}
+    for role, path in paths.items():
+        if not path.exists() and not files_of(path):
+            raise DataError(
+                f"dataset: the {role} file {printable(path)} does not exist. Paths are relative to the config."
+            )
+    # The ids beside an array are an input too, whose checksum must be known.
+    lacks_ids = "vectors" in paths and "vector_ids" not in paths and form_of(paths["vectors"]) in ARRAY_FORMS
+    if lacks_ids and (ids := ids_beside(paths["vectors"])):
+        paths["vector_ids"] = ids
+    return paths
+
+
+def _demo(folder: Path) -> dict[str, _File]:
     paths = {role: folder / f"synthetic_{role}.csv" for role in ("ratings", "items")}
-    present = all(path.is_file() for path in paths.values())
-    if not present:
+    is_present = all(path.is_file() for path in paths.values())
+    if not is_present:
         for table, path in zip(generate(), paths.values(), strict=True):
             write_table(table, path)
-    log.info("fetch: %s the synthetic catalogue in %s", "reused" if present else "generated", folder)
-    return {role: (path, "utf-8") for role, path in paths.items()}
+    log.info("fetch: %s the synthetic catalogue in %s", "reused" if is_present else "generated", folder)
+    return {role: _File(path) for role, path in paths.items()}
 
 
-def _downloaded(name: str, wanted: set[str], folder: Path, origin: Path | None) -> dict[str, tuple[Path, str]]:
+def _downloaded(name: str, wanted: set[str], folder: Path, origin: Path | None) -> dict[str, _File]:
     downloads = KNOWN[name].downloads
-    files = {role: (folder / file, each.encoding) for each in downloads for role, file in each.files.items()}
+    files = {role: _File(folder / file, each.encoding) for each in downloads for role, file in each.files.items()}
     if origin:
-        names = [path.name for path, _ in files.values()]
-        if not (copied := copy_from(origin, names, folder, name)):
-            raise DataError(f"{origin} holds none of the files of {name}: {', '.join(names)}.")
-        log.info("fetch: copied %s from %s", ", ".join(sorted(copied)), origin)
-    # Titles and genres are seldom needed, so their absence alone starts no download.
-    lacking = {role for role in wanted & files.keys() if not files[role][0].is_file()}
-    needed = [
-        each
-        for each in downloads
-        if lacking & each.files.keys() and (lacking & each.files.keys() != {"items"} or len(each.files) == 1)
-    ]
+        names = [file.path.name for file in files.values()]
+        copied = copy_from(origin, names, folder, name)
+        if not copied:
+            raise DataError(f"{printable(origin)} holds none of the files of {name}: {', '.join(names)}.")
+        log.info("fetch: copied %s from %s", ", ".join(sorted(copied)), printable(origin))
+    lacking = {role for role in wanted & files.keys() if not files[role].path.is_file()}
+    needed = [each for each in downloads if _is_needed(each, lacking)]
     for each in needed:
-        log.info("fetch: downloading %s", each.url)
         download(each, folder)
-    if not (needed or origin):
+    if not needed and not origin:
         log.info("fetch: reused %s", folder)
-    return {role: (path, encoding) for role, (path, encoding) in files.items() if path.is_file()}
+    return {role: file for role, file in files.items() if file.path.is_file()}
+
+
+def _is_needed(source: Download, lacking: set[str]) -> bool:
+    """Titles and genres are seldom needed, so their absence alone does not fetch a whole archive again."""
+    supplied = lacking & source.files.keys()
+    if supplied == {"items"}:
+        return len(source.files) == 1
+    return bool(supplied)

@@ -11,6 +11,7 @@ import helpers
 import pandas as pd
 import pytest
 
+from surprise_cli.datasets import download as downloading
 from surprise_cli.datasets.known import KNOWN
 from surprise_cli.io import files as data_files
 
@@ -41,15 +42,20 @@ def mirror(monkeypatch):
     """Serves `mirror.body` for ml-100k.zip, whose checksum is taken to be that of ARCHIVE."""
 
     class Mirror(BaseHTTPRequestHandler):
-        body, status, requests = ARCHIVE, 200, 0
+        body = ARCHIVE
+        status = 200
+        busy_for = 0  # Requests.
+        requests = 0
 
         def do_GET(self):
             Mirror.requests += 1
-            self.send_response(self.status if self.path == "/ml-100k.zip" else 404)
+            status = 503 if self.requests <= self.busy_for else self.status
+            self.send_response(status if self.path == "/ml-100k.zip" else 404)
             self.send_header("Content-Length", str(len(ARCHIVE)))
             self.end_headers()
             self.wfile.write(self.body)
 
+    monkeypatch.setattr(downloading, "RETRY_WAITS", (0, 0))
     known = KNOWN["ml-100k"]
     download = replace(known.downloads[0], checksum="sha256:" + hashlib.sha256(ARCHIVE).hexdigest())
     monkeypatch.setitem(KNOWN, "ml-100k", replace(known, downloads=(download,)))
@@ -64,15 +70,32 @@ def test_a_download_is_checked_unpacked_and_reused(cli, mirror):
     assert (kept(), mirror.requests) == (["u.data", "u.item"], 1)
 
 
-@pytest.mark.parametrize("fault", ["checksum", "cut short", "not found", "not https"])
-def test_a_failed_download_keeps_nothing_and_points_to_from(cli, mirror, monkeypatch, fault):
+def test_a_download_is_tried_again_and_names_the_address_that_it_used(cli, mirror, monkeypatch):
+    monkeypatch.setenv("SURPRISE_MIRROR", mirror.url.replace("//", "//ann:hunter2@"))
+    mirror.busy_for = 2
+    said = cli("fetch", "single").stderr
+    assert (kept(), mirror.requests) == (["u.data", "u.item"], 3)
+    assert f"downloading {mirror.url}/ml-100k.zip" in said and said.count("HTTP 503") == 2
+    assert "grouplens" not in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "requests"),
+    [
+        ("checksum", "checksum is wrong", 1),
+        ("cut short", "IncompleteRead", 3),
+        ("not found", "HTTP 404", 1),
+        ("not https", "SSL", 0),
+    ],
+)
+def test_a_failed_download_keeps_nothing_and_points_to_from(cli, mirror, monkeypatch, fault, cause, requests):
     mirror.body = {"checksum": ARCHIVE[::-1], "cut short": ARCHIVE[:50]}.get(fault, ARCHIVE)
     mirror.status = 404 if fault == "not found" else 200
     if fault == "not https":
         monkeypatch.setenv("SURPRISE_MIRROR", mirror.url.replace("http", "https"))
     error = cli("fetch", "single", status=1).stderr
     assert "/ml-100k.zip" in error and "--from" in error and not kept()
-    assert ("checksum is wrong" in error) == (fault == "checksum")
+    assert cause in error.splitlines()[-1] and mirror.requests == requests
 
 
 @pytest.mark.parametrize("origin", ["copy.zip", "copy.tar.gz", "copy", "copy/ml-100k"])
@@ -103,7 +126,7 @@ def test_a_bad_archive_is_refused(cli, archive, message, monkeypatch):
     assert not kept()
 
 
-def test_amazon_books_with_the_papers_filters(cli, small):
+def test_amazon_books_keeps_books_with_categories_and_users_with_ten_ratings(cli, small):
     ratings, items = small
     Path("amazon").mkdir()
     light = ratings.head(9).assign(user_id=999)
@@ -121,9 +144,7 @@ def test_amazon_books_with_the_papers_filters(cli, small):
     )
     Path("amazon/meta_Books.json.gz").write_bytes(gzip.compress(meta.encode()))
     cli("run", "amazon-books", "--from", "amazon")
-    curves, counts = (
-        pd.read_csv("results/amazon-books/curves.csv"),
-        ratings[ratings.item_id % 10 > 0].groupby("user_id").size(),
-    )
+    curves = pd.read_csv("results/amazon-books/curves.csv")
+    counts = ratings[ratings.item_id % 10 > 0].groupby("user_id").size()
     assert curves.user_id.tolist() == [f"A{user:012}" for user in counts.index[counts >= 10]]
     assert (pd.read_csv("results/amazon-books/rejected.csv").reason == "no topics").sum() == 9
