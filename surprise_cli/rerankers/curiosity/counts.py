@@ -1,5 +1,7 @@
 """How often topics occur, alone and in pairs: the expectations that an item can violate."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +9,14 @@ import scipy.sparse as sp
 
 from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.paths import files_of
 from surprise_cli.core.settings import InputPath
 from surprise_cli.core.store import Store
 from surprise_cli.data.items import Topics
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.text import words
-from surprise_cli.io.files import read_text
+from surprise_cli.io.files import label, read_text
+from surprise_cli.io.messages import quoted
 
 
 class Occurrences(NamedTuple):
@@ -23,6 +27,7 @@ class Occurrences(NamedTuple):
 
 class Counts(Component):
     def count(self, topics: Topics, first: np.ndarray, second: np.ndarray, store: Store) -> Occurrences:
+        """For each topic, and for each pair of `first[n]` and `second[n]`."""
         raise NotImplementedError
 
 
@@ -49,23 +54,40 @@ class CorpusCounts(Counts):
     encoding: str = "utf-8"
 
     def count(self, topics: Topics, first: np.ndarray, second: np.ndarray, store: Store) -> Occurrences:
-        phrases: dict[str, list[tuple[list[str], int]]] = {}
+        phrases_by_first_word: dict[str, list[_Phrase]] = defaultdict(list)
         for topic, name in enumerate(topics.names):
             if phrase := words(name):
-                phrases.setdefault(phrase[0], []).append((phrase, topic))
-        if self.path.is_dir():
-            documents = (
-                "".join(read_text(file, self.encoding)) for file in sorted(self.path.rglob("*")) if file.is_file()
-            )
-        else:
-            documents = (line for piece in read_text(self.path, self.encoding) for line in piece.split("\n"))
+                phrases_by_first_word[phrase[0]].append(_Phrase(phrase, topic))
         lengths: list[int] = []
         mentioned: list[int] = []
-        for text in filter(None, map(words, documents)):
-            starts = ((n, option) for n, word in enumerate(text) for option in phrases.get(word, ()))
-            found = {topic for n, (phrase, topic) in starts if text[n : n + len(phrase)] == phrase}
-            lengths.append(len(found))
-            mentioned += found
+        for document in self._documents():
+            if text := words(document):
+                found = _topics_in(text, phrases_by_first_word)
+                lengths.append(len(found))
+                mentioned += found
         if not mentioned:
-            raise DataError(f"{self.path}: mentions none of the topics, such as '{topics.names[0]}'.")
-        return _in_documents(Ragged.of(np.array(lengths), np.array(mentioned)).matrix(len(topics.names)), first, second)
+            raise DataError(f"{label(self.path)}: mentions none of the topics, such as {quoted(topics.names[0])}.")
+        documents = Ragged.of(np.array(lengths), np.array(mentioned)).matrix(len(topics.names))
+        return _in_documents(documents, first, second)
+
+    def _documents(self) -> Iterator[str]:
+        if self.path.is_dir():
+            for file in files_of(self.path):
+                yield "".join(read_text(file, self.encoding))
+        else:
+            for piece in read_text(self.path, self.encoding):
+                yield from piece.split("\n")
+
+
+class _Phrase(NamedTuple):
+    words: list[str]
+    topic: int
+
+
+def _topics_in(text: list[str], phrases_by_first_word: dict[str, list[_Phrase]]) -> set[int]:
+    found = set()
+    for start, word in enumerate(text):
+        for phrase in phrases_by_first_word.get(word, ()):
+            if text[start : start + len(phrase.words)] == phrase.words:
+                found.add(phrase.topic)
+    return found
