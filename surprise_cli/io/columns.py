@@ -27,7 +27,8 @@ _NAMES = {
     "list": "recommendations recommendeditems items itemids recs reco recos list itemlist topn topk",
     "rating": "rating ratings bookrating stars overall weight score playcount plays count relevance value",
     "relevant": "relevant isrelevant relevance rel label judgement judgment clicked click isclick",
-    "time": "timestamp time datetime date ts unixreviewtime eventtime createdat servedat lastwatchdt invoicedate dt",
+    "time": "timestamp time datetime date ts unixreviewtime eventtime createdat servedat lastwatchdt invoicedate "
+    "tdat dt",
     "rank": "rank ranks ranking position pos",
     "score": "score scores prediction predictedrating pred est rating relevance",
     "system": "system model modelname algorithm algo recommender",

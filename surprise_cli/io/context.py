@@ -54,6 +54,8 @@ class Context:
     def given(self) -> dict[str, str]:
         """The columns that the user named, by role. An option for this kind of input beats one for all."""
         columns = self.dialect.columns
+        if "user" not in self.roles and columns.get("user", "").isdecimal():
+            columns = {key: name for key, name in columns.items() if key != "item"}  # They describe a file of users.
         given = {role: columns.get(f"{self.kind}.{role}", columns.get(role)) for role in self.roles}
         return {role: name for role, name in given.items() if name is not None}
 

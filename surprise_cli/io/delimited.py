@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -26,8 +27,8 @@ def read_delimited(pieces: Iterator[str], source: str, context: Context, separat
     first = next(pieces, "")
     if "\0" in first[:1000]:
         raise DataError(
-            f"{source}: is not a text table. End its name as its format does (.parquet, .xlsx, .gz), "
-            f"or if it is UTF-16, pass --encoding {context.kind}=utf-16."
+            f"{source}: has NUL characters, which no text table has. If it is UTF-16, pass --encoding "
+            f"{context.kind}=utf-16; if it is no text, end its name as its format does (.parquet, .xlsx, .gz)."
         )
     layout = text_layout(first, source, context, separator)
     if layout is None:
@@ -37,13 +38,18 @@ def read_delimited(pieces: Iterator[str], source: str, context: Context, separat
     first = "".join(first.split("\n", layout.first_line)[layout.first_line :])
     parser = _Parser(source, layout, context)
     data, lines = parser.parse(chain([first], pieces))
-    if layout.header is not None:
+    is_headed = layout.header is not None
+    if is_headed:
         data = data.rename_columns(layout.header)
-    notes = []
-    if skipped := layout.skipped + parser.comments:
-        notes.append(f"skipped {counted(skipped, 'line')} of titles or comments")
-    table = Table(source, data, layout.header is not None, typed=False, delimited=True, lines=lines, notes=tuple(notes))
-    return table if layout.ragged else _without_idle_rows(table)
+    table = Table(source, data, is_headed, typed=False, delimited=True, lines=lines)
+    skipped = layout.skipped + parser.comments
+    if not layout.ragged:
+        idle, comments = _idle_rows(data, layout.header)
+        skipped += len(np.setdiff1d(comments, idle))
+        if len(idle) or len(comments):
+            table = table.take(np.delete(np.arange(len(table)), np.append(idle, comments)))
+    notes = (f"skipped {counted(skipped, 'line')} of titles or comments",) if skipped else ()
+    return replace(table, notes=notes)
 
 
 class _Parser:
@@ -65,10 +71,13 @@ class _Parser:
         lines = []
         try:
             for text in pieces:
-                table, offsets = self._user_then_items(text) if layout.ragged else self._columns(text or "\n")
+                line_count = text.count("\n")
+                table, offsets = (
+                    self._user_then_items(text) if layout.ragged else self._columns(text or "\n", line_count)
+                )
                 tables.append(table)
                 lines.append(self.line + offsets)
-                self.line += text.count("\n")
+                self.line += line_count
         except QuotedRows as quoted:
             raise DataError(
                 f"{self.source}, line {self.line + quoted.line}: a quote opens here and closes on a later line, around "
@@ -84,7 +93,7 @@ class _Parser:
         items = pa.array([row.cells[1:] for row in kept], pa.list_(pa.string()))
         return pa.table({"1": users, "2": items}), np.array([row.line for row in kept], np.int32)
 
-    def _columns(self, text: str) -> tuple[pa.Table, np.ndarray]:
+    def _columns(self, text: str, line_count: int) -> tuple[pa.Table, np.ndarray]:
         separator = self.layout.separator
         is_quoted = separator not in UNQUOTED
         names = [str(position + 1) for position in range(self.layout.width)]
@@ -115,11 +124,12 @@ class _Parser:
             if not odd_rows:
                 raise DataError(f"{self.source}: {printable(error)}") from None
             raise self._odd_row(odd_rows[-1], text) from None
-        starts = _record_starts(text, len(table) + len(odd_rows), separator)
+        count = len(table) + len(odd_rows)
+        starts = np.arange(count, dtype=np.int32) if count == line_count else _record_starts(text, separator)[:count]
         return table, np.delete(starts, [row.number - 1 for row in odd_rows])
 
     def _odd_row(self, row: csv.InvalidRow, text: str) -> DataError:
-        line = self.line + _record_starts(text, None, self.layout.separator)[row.number - 1]
+        line = self.line + _record_starts(text, self.layout.separator)[row.number - 1]
         shown = row.text.replace(_STAND_IN, self.layout.separator)[:80]
         advice = "Mend or remove the line"
         if '"' in shown:
@@ -141,28 +151,28 @@ def _with_stand_ins(text: str, separator: str) -> bytes:
     return b"\n".join(stand_in.join(line.split()) for line in text.encode().split(b"\n"))
 
 
-def _record_starts(text: str, count: int | None, separator: str) -> np.ndarray:
-    """The line, from 0, on which each record begins. `count` is their number, if it is known."""
+def _record_starts(text: str, separator: str) -> np.ndarray:
+    """The line, from 0, on which each record begins."""
     if separator in UNQUOTED or '"' not in text:
-        return np.arange(text.count("\n") + 1 if count is None else count, dtype=np.int32)
-    if count == text.count("\n") + (not text.endswith("\n")):
-        return np.arange(count, dtype=np.int32)
-    record = rf'(?:(?<![^{separator}\n])"(?:[^"]++|"")*+"|[^\n])*+\n?'
-    lengths = [match[0].count("\n") for match in re.finditer(record, text)]
-    return np.cumsum([0, *lengths], dtype=np.int32)[:count]
+        return np.arange(text.count("\n") + 1, dtype=np.int32)
+    record = rf'(?:[^"\n]++|(?<![^{separator}\n])"(?:[^"]++|"")*+"|")*+\n?'
+    lengths = [found.count("\n") for found in re.findall(record, text)]
+    return np.cumsum([0, *lengths], dtype=np.int32)
 
 
-def _without_idle_rows(table: Table) -> Table:
-    """Empty rows, and the header again where files were joined."""
-    idle = _rows_equal_to(table.data, [""] * len(table.names))
-    if table.headed:
-        idle = np.append(idle, _rows_equal_to(table.data, table.names))
-    return table.take(np.delete(np.arange(len(table)), idle)) if len(idle) else table
-
-
-def _rows_equal_to(data: pa.Table, cells: list[str]) -> np.ndarray:
-    rows = np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(data.column(0)), cells[0]))
-    for column, cell in zip(data.columns[1:], cells[1:], strict=True):
-        if len(rows):
-            rows = rows[np.asarray(pc.equal(pc.utf8_trim_whitespace(column.take(rows)), cell))]
-    return rows
+def _idle_rows(data: pa.Table, header: list[str] | None) -> tuple[np.ndarray, np.ndarray]:
+    """Rows that are blank, or are the header again where files were joined; and comments that happen to fit."""
+    first_cells = data.column(0)
+    may_be_header = header is not None and header[0].isdecimal()
+    if not may_be_header and pc.all(pc.ascii_is_decimal(first_cells), min_count=0).as_py():
+        return np.empty(0, np.intp), np.empty(0, np.intp)  # The common case, in which every row begins with a number.
+    first_cells = pc.utf8_trim_whitespace(first_cells)
+    idle = []
+    for cells in filter(None, ([""] * data.num_columns, header)):
+        rows = np.flatnonzero(pc.equal(first_cells, cells[0]))
+        for column, cell in zip(data.columns[1:], cells[1:], strict=True):
+            if len(rows):
+                rows = rows[np.asarray(pc.equal(pc.utf8_trim_whitespace(column.take(rows)), cell))]
+        idle.append(rows)
+    is_comment = pc.or_(pc.starts_with(first_cells, "# "), pc.equal(first_cells, "#"))
+    return np.concatenate(idle), np.flatnonzero(is_comment)

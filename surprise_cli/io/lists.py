@@ -219,13 +219,15 @@ def _read_numbers(layout: Layout, role: str, is_padding: np.ndarray) -> np.ndarr
         return None
     column = layout.roles[role]
     numbers = layout.table.parsed(column, values.numbers)
-    is_blank = np.isnan(numbers)
+    is_blank = ~np.isfinite(numbers) if role == "rank" else np.isnan(numbers)  # A masked item's score is -inf.
     if is_blank.all():
         return None
     if is_blank.any():
         if not is_padding[is_blank].all():
-            raise layout.table.empty_cell((is_blank & ~is_padding).argmax(), column)
-        numbers[is_blank] = np.nanmin(numbers)
+            name = quoted(layout.table.names[column])
+            problem = f"{name} is empty, or is no number to order by. Fill or remove the row"
+            raise layout.table.error((is_blank & ~is_padding).argmax(), problem)
+        numbers[is_blank] = numbers[~is_blank].min()
     return numbers
 
 

@@ -5,8 +5,10 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,6 +16,7 @@ from surprise_cli.io import values
 from surprise_cli.io.values import BadCell, Cells
 
 MAX_NESTING = 32
+MAX_FIELDS = 1000
 # `{item: number}` becomes records of these two fields.
 KEY_FIELD = "item"
 VALUE_FIELD = "value"
@@ -68,6 +71,20 @@ def as_text(value: Any, depth: int = 0) -> Any:
     return None if value != value else str(value)
 
 
+def to_arrow(cells: Any) -> pa.Array:
+    """Python's values as an Arrow column, if they keep to the limits. Arrow gives every record every field."""
+    level = cells if getattr(cells, "dtype", object) == np.dtype(object) else []
+    for _ in range(MAX_NESTING + 1):
+        if {list, tuple, dict}.isdisjoint(map(type, level)):
+            return pa.array(cells, from_pandas=True)
+        records = [cell for cell in level if isinstance(cell, dict)]
+        if len(set().union(*records)) > MAX_FIELDS:
+            raise ValueError(f"its records have more than {MAX_FIELDS:,} different fields")
+        lists = [cell for cell in level if isinstance(cell, list | tuple)]
+        level = list(chain(*lists, *map(dict.values, records)))
+    raise ValueError("nested too deep")
+
+
 def as_list(value: Any) -> list[Any]:
     """A cell that stands for a list. In a mapping, each key is an entry."""
     if isinstance(value, dict):
@@ -95,8 +112,8 @@ def cell_lists(cells: Cells) -> pa.Array:
         except ValueError:
             raise BadCell(row, "is not a list, or is nested too deep") from None
     try:
-        return pa.array(parsed)
-    except pa.ArrowException:
+        return to_arrow(parsed)
+    except (pa.ArrowException, ValueError):
         raise BadCell(0, "begins a column whose lists differ in shape") from None
 
 

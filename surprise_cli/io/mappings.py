@@ -13,7 +13,7 @@ from surprise_cli.data.ragged import offsets
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context
 from surprise_cli.io.inference.shapes import is_sequence, mapping_shape, wrapped_records
-from surprise_cli.io.literals import KEY_FIELD, VALUE_FIELD, as_list, as_text
+from surprise_cli.io.literals import KEY_FIELD, MAX_FIELDS, VALUE_FIELD, as_list, as_text, to_arrow
 from surprise_cli.io.messages import printable, quoted
 
 # What the keys and the values of `{key: value}` are called, by the kind of input.
@@ -23,7 +23,7 @@ _KEYED_COLUMNS = {
     "vectors": ("item", "vector"),
     "segments": ("user", "segment"),
 }
-_MOST_FIELDS = 20_000
+_MAPPINGS = (dict, Mapping)  # The first is far quicker to test for.
 
 
 def column_of(cells: Any) -> pa.Array:
@@ -31,12 +31,12 @@ def column_of(cells: Any) -> pa.Array:
     if not isinstance(cells, list | np.ndarray | pd.Series | pd.Index):
         cells = cells.tolist() if hasattr(cells, "tolist") else list(cells)
     try:
-        return pa.array(cells, from_pandas=True)
+        return to_arrow(cells)
     except (pa.ArrowException, OverflowError, TypeError):
         text = [None if cell is pd.NA else as_text(cell) for cell in cells]
     if any(isinstance(cell, list) for cell in text):
         text = [as_list(cell) for cell in text]
-    return pa.array(text)
+    return to_arrow(text)
 
 
 def lists_column(rows: Iterable[Any], source: str, context: Context) -> pa.Array:
@@ -61,7 +61,7 @@ def lists_column(rows: Iterable[Any], source: str, context: Context) -> pa.Array
         keys, values = zip(*entries, strict=True)
         flat = pa.StructArray.from_arrays([column_of(keys), column_of(values)], [KEY_FIELD, VALUE_FIELD])
     elif entries and is_sequence(entries[0]):
-        flat = pa.array(as_text(entries))  # In a pair of an id and a score, the id must not become a float.
+        flat = to_arrow(as_text(entries))  # In a pair of an id and a score, the id must not become a float.
     else:
         flat = column_of(entries)
     return pa.LargeListArray.from_arrays(starts, flat)
@@ -101,18 +101,23 @@ def from_records(records: Iterable[Any], source: str, context: Context) -> pa.Ta
     columns: dict[str, list[Any]] = {}
     names: dict[str, None] = {}
     count = 0
+    most_fields = 0
+    has_nested_fields = "list" in context.roles
     for record in records:
-        if not isinstance(record, Mapping):
+        if not isinstance(record, _MAPPINGS):
             raise DataError(f"{source}: record {count + 1:,} is not an object: {quoted(record)}.")
-        if "list" in context.roles:
+        if has_nested_fields and dict in map(type, record.values()):
             record = _flat(record, context)
         if not record.keys() <= names.keys():
             for name in record:
                 if name not in names and _may_be_needed(name, record[name], context):
                     columns[name] = [None] * count
                 names[name] = None
-            if len(names) > _MOST_FIELDS:
-                raise DataError(f"{source}: its records have more than the limit of {_MOST_FIELDS:,} fields.")
+            most_fields = most_fields or len(names) + MAX_FIELDS
+            if len(names) > most_fields:
+                raise DataError(
+                    f"{source}: its records differ in over {MAX_FIELDS:,} fields. Give each the same names."
+                )
         for name, column in columns.items():
             column.append(record.get(name))
         count += 1
@@ -122,8 +127,6 @@ def from_records(records: Iterable[Any], source: str, context: Context) -> pa.Ta
 
 def _flat(record: Mapping[Any, Any], context: Context) -> Mapping[Any, Any]:
     """`{"input": {"userId": 1}}` becomes `{"input.userId": 1}`."""
-    if dict not in map(type, record.values()):
-        return record
     flat: dict[Any, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict) and plain(str(name)) not in (*context.names("list"), *context.names("score")):
@@ -143,7 +146,7 @@ def _field(name: Any, cells: list[Any] | None, count: int, source: str, context:
     if cells is None:
         return pa.nulls(count)
     try:
-        if any(isinstance(cell, Mapping) for cell in cells):
+        if dict in set(map(type, cells)):
             return lists_column(cells, source, context)
         return column_of(cells)
     except (pa.ArrowException, ValueError) as error:

@@ -50,9 +50,10 @@ def _line_records(pieces: Iterator[str], source: str, lines: list[int]) -> Itera
     for number, line in enumerate(every_line, 1):
         if not line.strip():
             continue
-        record = None
-        with suppress(ValueError):
+        try:
             record = literals.record(line)
+        except ValueError:
+            record = None
         if not isinstance(record, dict):
             raise _not_json(source, number, line)
         lines.append(number)

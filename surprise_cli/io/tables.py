@@ -48,6 +48,7 @@ class Table:
     typed: bool = True  # In a text file, "1" may have been a number or text.
     delimited: bool = False
     lines: np.ndarray | None = None  # Of each row, in a text file.
+    origins: np.ndarray | None = None  # If it has no lines: the row of the input that each row came from.
     parts: pa.Array | None = None  # The file of each row, if there were several.
     partition_keys: tuple[str, ...] = ()  # Columns that come from the names of folders and files.
     notes: tuple[str, ...] = ()
@@ -73,8 +74,12 @@ class Table:
             self,
             data=self.data.take(rows) if data is None else data,
             lines=None if self.lines is None else self.lines[rows],
+            origins=self._origins(rows) if self.lines is None else None,
             parts=None if self.parts is None else self.parts.take(rows),
         )
+
+    def _origins(self, rows: Any) -> Any:
+        return rows if self.origins is None else self.origins[rows]
 
     def alone(self, column: int) -> "Table":
         """One column, to be parsed later. It is copied, since a caller's DataFrame may change meanwhile."""
@@ -88,7 +93,7 @@ class Table:
         if self.lines is not None:
             file = self.source if self.parts is None else self.parts[row].as_py()
             return DataError(f"{file}, line {self.lines[row]}: {problem}.")
-        return DataError(f"{self.source}, row {row + 1}: {problem}.")
+        return DataError(f"{self.source}, row {self._origins(row) + 1}: {problem}.")
 
     def parsed(self, column: int, parse: Callable[[Cells], T]) -> T:
         cells = self.cells(column)

@@ -37,6 +37,8 @@ _MONTH_FIRST = ("%m %d %Y", "%m %d %y")
 
 def seconds(cells: Cells) -> np.ndarray:
     """Seconds since 1970 in UTC, with NaN for a blank."""
+    if isinstance(cells.type, pa.BaseExtensionType):  # Such as pandas' periods, whose numbers are not seconds.
+        raise BadCell(0, _NOT_A_TIME)
     if pa.types.is_date(cells.type):
         cells = cells.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(cells.type):

@@ -115,7 +115,7 @@ def _split(cells: list[str], column_name: str) -> list[list[object]]:
         if all(cell[0] in "[{" and cell[-1] in "]}" for cell in filled):
             if any(mark in cell for cell in filled for mark in ("['", '["', "{'", '{"', ',"')):
                 lists = [literals.as_list(literals.parse(cell)) for cell in cells]
-                pa.array(lists)  # An error if they differ in shape.
+                literals.to_arrow(lists)  # An error if they differ in shape.
                 return lists
             return [list(cell[1:-1].split(",")) for cell in cells]
         if 2 * sum(cell[0] == "'" and cell[-1] in "'\"" for cell in filled) > len(filled) or "', '" in "".join(filled):

@@ -81,12 +81,43 @@ def test_more_columns_than_any_layout_has():
     assert rows(ratings_in(name, columns=columns)) == [("1", "10", 4, DAY), ("1", "20", 5, DAY)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,10\n1,1,20\n2,2,10\n3,2,30\n",
+        "0,1,10,4\n1,1,20,5\n2,2,10,3\n3,2,30,1\n",
+        "1,2024-01-31T10:00:00Z,10\n1,2024-01-31T11:00:00Z,20\n2,2024-01-31T12:00:00Z,10\n2,2024-01-31,30\n",
+        f"1,{DAY},10\n1,{DAY},20\n2,{DAY},10\n2,{DAY},30\n",
+    ],
+)
+def test_row_numbers_and_times_are_not_taken_for_ids(text):
+    columns = advice(lambda: ratings_in(saved(text)), "has no header")[0]
+    assert pairs(ratings_in(saved(text), columns=columns)) == [("1", "10"), ("1", "20"), ("2", "10"), ("2", "30")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("7:\n51,3,2005-09-06\n52,5,2005-05-13\n8:\n53,4,2005-09-05\n", "line 1: has 1 field"),  # Rows under each item.
+        ("3 10 20 30\n2 50 60\n1 40\n", "fields? where"),  # A length, then the items.
+        ("0,1,2\n5,10,4\n5,20,5\n", "may be a header or data"),
+    ],
+)
+def test_other_layouts_are_refused(text, message):
+    with pytest.raises(DataError, match=message):
+        ratings_in(saved(text))
+
+
 def test_positions_for_the_ids_leave_the_rest_in_the_usual_order():
     ratings = ratings_in(saved(f"10,1,4,{DAY}\n20,1,5,{DAY}\n"), columns={"user": "2", "item": "1"})
     assert rows(ratings) == [("1", "10", 4, DAY), ("1", "20", 5, DAY)]
 
 
 def test_a_position_for_one_file_leaves_others_alone():
+    films = saved("10::Up (2009)::War\n", "films.dat")
+    assert topics_of(reader(columns={"user": "1", "item": "2"}).dataset(saved("1,10\n"), films).items) == {
+        "10": {"war"}
+    }
     assert ratings_in(saved("1,10,4\n1,20,5\n"), columns={"rank": "3"}).values.tolist() == [4, 5]
     assert lists_in(saved(",0,1,2\n1,30,10,20\n2,20,40,\n"), columns={"user": "2", "item": "1"}) == LISTS
 

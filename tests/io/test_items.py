@@ -125,6 +125,7 @@ def vectors_in(source, ids=None, **dialect):
         ("table.csv", "item_id,x,note,y\nb,2,,.25\na,.5,new in 2024,-1\n"),
         ("table.csv", "item_id,item_idx,x0,x1\na,0,.5,-1\nb,1,2,.25\n"),
         ("table.csv", "item,0,1,\na,.5,-1,\nb,2,.25,\n"),
+        ("table.csv", "x1,x0,item\n-1,.5,a\n.25,2,b\n"),
         ("table.csv", "code,0,1\na,.5,-1\nb,2,.25\n"),
         ("table.csv", "item_id;x0;x1;\na;0,5;-1;\nb;2;0,25;\n"),
         ("table.csv", ",0,1\na,.5,-1\nb,2,.25\n"),

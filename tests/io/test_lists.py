@@ -32,6 +32,7 @@ def timed(rows, columns):
         "3,2,1,user\n20,10,30,1\n,40,20,2\n",
         "user,item_1,item_2,item_3\n1,30,10,20.0\n2,20,40,\n",
         "user,item_1,score_1,item_2,score_2,item_3\n1,30,.9,10,.8,20\n2,20,.9,40,.8,\n",
+        "user,recs,rank\n1,10,2\n1,30,1\n1,20,3\n2,20,1\n2,40,2\n",
         "user_id,items\n1,30|10|20\n2,20|40\n",
         "customer_id,prediction\n1,30 10 20\n2,20 40\n",
         "user_id,item_id\n1,30 10 20\n2,20 40\n",
@@ -93,12 +94,13 @@ def test_ids_within_a_cell_keep_their_spaces_and_colons():
         ("user,1,2,3,4\n1,0,1,0,0\n2,1,0,0,1\n", "a matrix of users by items"),
         ("user,item,rank\n1,10,1\n1,,2\n", "line 3: 'item' is empty"),
         ("user,item,rank\n1,10,1\n1,20,\n", "line 3: 'rank' is empty"),
+        ("user,item,rank\n1,10,inf\n1,20,2\n", "line 2: 'rank' is empty, or is no number"),
         ("user,item,score\n1,10,1\n1,20,nan\n", "line 3: 'score' is empty"),
         ("user,items\n1,[]\n2,[-1]\n", "every list is empty"),
         ("user,item\n1,\n", "every list is empty"),
         ("user,items\n1," + " ".join(map(str, range(10_001))), "limit is 10,000"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_lists_are_named(text, message):
     with pytest.raises(DataError, match=message):
@@ -134,6 +136,20 @@ def test_nested_records_from_lenskit_and_spark():
 @pytest.mark.parametrize("indent", [None, 2])
 def test_json_documents(document, indent):
     assert lists_in(saved(json.dumps(document, indent=indent), "lists.json")) == LISTS
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"1": ' + "[" * 40 + "]" * 40 + "}", "nested too deep"),
+        (json.dumps({"1": [{str(item): 0.5} for item in range(1001)]}), "1,000 different fields"),
+        ("\n".join(json.dumps({str(user): [5]}) for user in range(1002)), "differ in over 1,000 fields"),
+    ],
+    ids=range(3),
+)
+def test_json_past_the_limits(text, message):
+    with pytest.raises(DataError, match=message):
+        lists_in(saved(text, "lists.json"))
 
 
 def test_amazon_personalize_with_a_user_for_whom_it_failed():
@@ -205,6 +221,12 @@ def test_lists_that_only_an_unused_column_tells_apart_are_not_merged(order):
     frame = table(rows, f"user item {order} arm")
     columns = advice(lambda: reader().lists(frame), "'arm'")[0]
     assert [file.name for file in reader(columns=columns).lists(frame)] == ["new", "old"]
+
+
+def test_a_rank_with_fractions_may_be_a_score():
+    name = saved("user,item,rank\n1,10,0.9\n1,20,0.1\n")
+    readings = [lists_in(name, columns=columns) for columns in advice(lambda: lists_in(name), "holds fractions")]
+    assert readings == [{"1": ["20", "10"]}, {"1": ["10", "20"]}]
 
 
 def test_the_same_rank_twice_needs_a_time_or_a_system():

@@ -104,6 +104,7 @@ def test_of_two_usual_names_the_one_that_matches_is_used():
 def test_attributes_follow_the_users_of_the_ratings():
     name = saved("plan,user,region\nfree,3,NA\npaid,1,\nfree,3,NA\n")
     assert attributes(name) == {"plan": ["paid", "?", "free"], "region": ["?", "?", "NA"]}
+    assert attributes({"user": [3], "plan": ["free"]}) == {"plan": ["?", "?", "free"]}
     assert attributes(saved("plan,account\nfree,3\npaid,1\n")) == {"plan": ["paid", "?", "free"]}
     assert attributes({2: "new"}) == attributes(pd.Series({2: "new"}, name="segment")) == {"segment": ["?", "new", "?"]}
 

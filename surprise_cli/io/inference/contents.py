@@ -49,6 +49,8 @@ def is_wordy(table: Table, column: int) -> bool:
 
 
 def has_fractions(table: Table, column: int) -> bool:
+    if pa.types.is_integer(table.cells(column).type):
+        return False
     found = numbers(table, column)
     return found is not None and bool((found != np.floor(found)).any())
 
@@ -87,6 +89,13 @@ def holds_lists(table: Table, column: int) -> bool:
     text = sample(table, column)
     is_guid = values.all_match(text, r"^\{[0-9A-Fa-f-]{36}\}$")
     return not is_guid and values.all_match(text, BRACKETED)
+
+
+def holds_single_ids(table: Table, column: int) -> bool:
+    cells = table.cells(column)
+    if values.is_text(cells):
+        return not values.any_match(cells, r"[\[({,;|]|\S\s+\S")
+    return not pa.types.is_nested(cells.type)
 
 
 def holds_bare_lists(table: Table, column: int, known: Ids | None) -> bool:

@@ -119,5 +119,6 @@ def how_to_tell_apart(layout: Layout, context: Context, rows: np.ndarray, *keys:
 
 
 def _option_for(layout: Layout, column: int, context: Context) -> str:
-    role = "time" if contents.is_time(layout.table, column) else "system"
+    counts_rounds = "system" in layout.roles and contents.numbers(layout.table, column) is not None
+    role = "time" if counts_rounds or contents.is_time(layout.table, column) else "system"
     return context.option(role, layout.table.names[column])

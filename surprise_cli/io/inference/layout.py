@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from surprise_cli.io.inference.keys import key_column
 from surprise_cli.io.inference.names import columns_called, first_of, given_columns, missing_column
 from surprise_cli.io.inference.positions import fit_layout
 from surprise_cli.io.literals import VALUE_FIELD
+from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Table
 
 # What comes before the number in the name of a list's place, the likeliest first.
@@ -67,6 +68,8 @@ def _by_column(role_and_column: tuple[str, int]) -> int:
 
 def infer_layout(table: Table, context: Context, has_ids: bool = True) -> Layout:
     """`has_ids` is false for vectors whose ids are in another file."""
+    if "time" in context.roles and "time" not in context.given:
+        table = _with_date_and_clock_joined(table)
     layout = Layout(table, given_columns(table, context))
     if not has_ids and not table.headed:
         layout.spans["vector"] = [column for column in layout.unused if not contents.is_blank(table, column)]
@@ -83,6 +86,20 @@ def infer_layout(table: Table, context: Context, has_ids: bool = True) -> Layout
     if context.kind == "descriptions" and "description" not in layout.roles:
         raise missing_column(table, "description")
     return layout
+
+
+def _with_date_and_clock_joined(table: Table) -> Table:
+    """A spreadsheet may have the day in `date`, and the time of day in `time`."""
+    columns = columns_called(table, ["date", "time"])
+    if len(columns) != 2 or not all(values.is_text(table.cells(column)) for column in columns):
+        return table
+    clocks = contents.sample(table, columns[1])
+    if not len(clocks) or not values.all_match(clocks, r"^\d\d?:\d\d"):
+        return table
+    days, clocks = (table.cells(column).cast(pa.string()) for column in columns)
+    name = "+".join(table.names[column] for column in columns)
+    data = table.data.set_column(columns[0], name, pc.binary_join_element_wise(days, clocks, " "))
+    return replace(table, data=data.remove_column(columns[1]))
 
 
 def entry_layout(entries: Table, context: Context) -> Layout:
@@ -144,6 +161,12 @@ def _interactions(layout: Layout, context: Context) -> None:
     _add_key(layout, "user", context, is_own_row=True)
     if "relevant" in context.roles:
         _find_grades(layout, context)
+    if "rank" in layout.roles and "rank" not in context.given and contents.has_fractions(table, layout.roles["rank"]):
+        name = table.names[layout.roles["rank"]]
+        raise DataError(
+            f"{table.source}: {quoted(name)} holds fractions. If the lowest is best, pass "
+            f"{context.option('rank', name)}; if the highest is, pass {context.option('score', name)}."
+        )
 
 
 def _item_holds_lists(layout: Layout, context: Context) -> bool:
@@ -168,6 +191,8 @@ def _find_lists(layout: Layout, context: Context) -> None:
     table = layout.table
     _by_names(layout, context, ["list"])
     if "list" in layout.roles:
+        if "list" not in context.given and contents.holds_single_ids(table, layout.roles["list"]):
+            layout.roles["item"] = layout.roles.pop("list")  # A column called `recs` may hold one a row.
         return
     if context.kind == "lists" and (places := _places(table)):
         if contents.repeats_within_rows(table, places):
@@ -273,6 +298,8 @@ def _one_family(table: Table, columns: list[int], context: Context) -> list[int]
             f"{table.source}: {examples(strangers)} may or may not be part of the vectors. Pass "
             f"{context.option('vector', pattern)} to leave that out, or {context.option('vector', '*')} to keep it."
         )
+    if len(family) == len(columns):
+        return [family[number] for number in sorted(family)]
     return columns
 
 

@@ -64,7 +64,10 @@ def fit_layout(table: Table, context: Context, given: dict[str, int]) -> Fit:
     if len(own) == 5 + ML_100K_GENRE_COUNT:
         columns = own  # One column of u.item is blank.
     given = {role: column for role, column in given.items() if column in own}
-    _refuse_possible_header(table, columns, context, given)
+    if not columns:
+        raise DataError(f"{table.source}: has no values in its rows.")
+    if not given:
+        _refuse_possible_header(table, columns, context)
     placed = [_placed(layout.split(), columns, given) for layout in _LAYOUTS[context.kind]]
     fits = [fit for fit in placed if fit is not None and _fits(table, fit, context, given)]
     distinct = [fit for number, fit in enumerate(fits) if fit not in fits[:number]]
@@ -133,11 +136,28 @@ def _is_item_first(table: Table, fit: Fit, context: Context) -> bool:
 
 
 def _is_id(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    """Not several fields that another separator parts. Nor fractions, which come from a matrix with no ids."""
+    """Not several fields that another separator parts; nor times, fractions or row numbers."""
     cells = contents.sample(table, column)
+    if column == 0 and _is_row_number(table, fit, context):
+        return False
     is_joined = values.all_match(cells, r"[\t,;|]|::|^\S*\d\S* +\S*\d| [-\d.]*\d$")
-    is_known = any(contents.share_known(cells, known) > 0.5 for known in context.known.values())
-    return is_known or not (is_joined or contents.has_fractions(table, column))
+    is_time = len(cells) > 1 and values.all_match(cells, r"^\d{4}-\d\d-\d\d|^1\d{9}(\d{3})?$")
+    if is_joined or is_time or contents.has_fractions(table, column):
+        return any(contents.share_known(cells, known) > 0.5 for known in context.known.values())
+    return True
+
+
+def _is_row_number(table: Table, fit: Fit, context: Context) -> bool:
+    """pandas writes its index even with no header. Users may count up from 0 too, but then have one row each."""
+    if "list" not in context.roles or not 3 <= len(table.names) <= 5 or len(table) < 4:
+        return False
+    first = contents.numbers(table, 0)
+    if first is None or not np.array_equal(first, np.arange(len(first))):
+        return False
+    if context.kind == "ratings" and "list" not in fit:
+        return True
+    second = np.asarray(contents.sample(table, 1))
+    return len(second) > 1 and 0.5 <= np.mean(second[1:] == second[:-1]) < 1
 
 
 def _is_item(table: Table, column: int, fit: Fit, context: Context) -> bool:
@@ -258,21 +278,22 @@ def _first_row(table: Table, columns: list[int]) -> list[str]:
     return [str(table.cells(column)[0].as_py()) for column in columns]
 
 
-def _refuse_possible_header(table: Table, columns: list[int], context: Context, given: dict[str, int]) -> None:
-    """A first row of words alone is data only if one of them comes again, here or in the ratings."""
+def _refuse_possible_header(table: Table, columns: list[int], context: Context) -> None:
+    """A first row of words alone, or pandas' 0, 1, 2, is data only if an id of it comes again."""
     first_row = _first_row(table, columns)
-    if given or any(mark.isdigit() for mark in "".join(first_row)):
+    counts_up = len(first_row) > 2 and first_row == list(map(str, range(len(first_row)))) and "list" in context.roles
+    if not counts_up and any(mark.isdigit() for mark in "".join(first_row)):
         return
-    for column, cell in zip(columns, first_row, strict=True):
+    for column in columns[:1] if counts_up else columns:
         cells = table.cells(column)
-        if not values.is_text(cells) or pc.index(cells, cell, start=1).as_py() >= 0:
+        if not values.is_text(cells) or pc.index(cells, cells[0], start=1).as_py() >= 0:
             return
         if any(contents.share_known(values.joined(cells[:1]), known) for known in context.known.values()):
             return
     key = context.roles[0]
     raise DataError(
-        f"{table.source}: its first row, {examples(first_row, 8)}, may be a header or data. If it is a header, name "
-        f"the columns, as in --column {key}=NAME; if it is data, pass {context.option(key, table.names[columns[0]])}."
+        f"{table.source}: its first row, {examples(first_row, 8)}, may be a header or data. If it is a header, "
+        f"give it usual names, or pass --column {key}=NAME; if it is data, pass {context.option(key, columns[0] + 1)}."
     )
 
 
@@ -282,34 +303,34 @@ def _unclear(table: Table, columns: list[int], context: Context) -> DataError:
     if len(columns) < 2:
         return DataError(f"{problem}. It needs two columns or more, parted by commas, tabs or spaces.")
     keys = _key_roles(context)
-    positions = [table.names[column] for column in columns]
-    key_options = _options(keys, positions, context)
-    if len(keys) == 2 and _is_item_first(table, {"user": columns[:1], "item": columns[1:2]}, context):
-        return DataError(
-            f"{problem}. It seems to begin with the item: pass {_options(keys[::-1], positions, context)}."
-        )
-    if not all(_is_id(table, column, {}, context) for column in columns[: len(keys)]):
+    leading = columns[: len(keys)]
+    ids = [column for column in columns[:10] if _is_id(table, column, {}, context)][: len(keys)]
+    if len(ids) < len(keys) or (len(keys) == 1 and ids != leading):
         return DataError(
             f"{problem}. What it begins with does not look like ids: are the separators mixed, or the ids missing? "
-            f"If all is well, pass {key_options}."
+            f"If all is well, pass {_options(keys, leading, table, context)}."
         )
-    offers = _offers(table, columns, context)
-    if not offers:
-        return DataError(f"{problem}. Add a header, or say where the ids are, as in {key_options}.")
+    if len(keys) == 2 and _is_item_first(table, {"user": ids[:1], "item": ids[1:]}, context):
+        ids.reverse()
+    key_options = _options(keys, ids, table, context)
+    others = [column for column in columns if column not in ids and column > min(ids)]
+    offers = _offers(table, others, ids[0], context)
+    if ids != leading or not offers:
+        offers = [f"{key_options} {offer}".strip() for offer in offers or [""]]
+        return DataError(f"{problem}. Add a header, or say what the columns hold, as in {', or '.join(offers)}.")
     return DataError(
         f"{problem}. Add a header, or say what the columns hold: {', or '.join(offers)}. "
         f"Give the positions of {' and '.join(keys)} too, if the file does not begin with that."
     )
 
 
-def _offers(table: Table, columns: list[int], context: Context) -> list[str]:
-    """The options for each reading of the columns after the ids that their cells allow."""
-    others = columns[len(_key_roles(context)) :]
+def _offers(table: Table, others: list[int], key: int, context: Context) -> list[str]:
+    """The options for each reading of the columns beside the ids that their cells allow."""
     offers = []
     for offer in _OFFERS[context.kind]:
         if offer.endswith("..."):
-            if contents.is_distinct(table, columns[0]):
-                offers.append(context.option(offer.removesuffix("..."), table.names[columns[1]]))
+            if key == 0 and others and contents.is_distinct(table, key):
+                offers.append(context.option(offer.removesuffix("..."), 2))
             continue
         options = []
         free = list(others)
@@ -337,5 +358,5 @@ def _key_roles(context: Context) -> list[str]:
     return [role for role in ("user", "item") if role in context.roles]
 
 
-def _options(roles: list[str], positions: list[str], context: Context) -> str:
-    return " ".join(context.option(role, position) for role, position in zip(roles, positions, strict=False))
+def _options(roles: list[str], columns: list[int], table: Table, context: Context) -> str:
+    return " ".join(context.option(role, table.names[column]) for role, column in zip(roles, columns, strict=True))

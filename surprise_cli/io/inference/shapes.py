@@ -42,7 +42,7 @@ def mapping_shape(mapping: Mapping[Any, Any], context: Context) -> Shape:
     if _has_names(mapping, context.key_names) and len(mapping) <= 1000:
         if not all(is_sequence(each) or isinstance(each, Mapping) for each in contents):
             return "record"
-        if sum(plain(str(key)) in context.role_names for key in mapping) > 1 or "user" not in context.roles:
+        if sum(plain(str(key)) in context.role_names for key in mapping) > 1 or "list" not in context.roles:
             return "columns"
     if wrapped_records(mapping, context) is not None:
         return "wrapped"

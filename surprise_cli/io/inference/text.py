@@ -16,6 +16,9 @@ _SAMPLE_CHARACTERS = 1 << 18
 _MOST_ROWS_ABOVE = 30
 _EVERY_NAME = frozenset().union(*USUAL_NAMES.values())
 _is_number = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ eETZ]*").fullmatch  # Or a time.
+_is_no_id = re.compile(
+    r'[\s,;|"]|:$|^\d{4}-\d\d-\d\d|^-?\d*\.\d*[1-9]\d*$'
+).search  # Several fields, a date or a fraction.
 _has_digit = re.compile(r"\d").search
 
 
@@ -211,8 +214,10 @@ def _is_ragged(rows: list[Record], width: int, context: Context) -> bool:
         return width > 2 or not all(is_usual)
     if context.positions or all(is_usual):
         return False
-    if any(re.search(r'[\s,;|"]', cell) for row in rows for cell in row.cells):
+    if any(_is_no_id(cell) for row in rows for cell in row.cells):
         return False
+    if all(row.cells[0] == str(len(row.cells) - 1) for row in rows):
+        return False  # Each line begins with its length, as in CiteULike.
     # A narrow table with a few odd lines is more likely a damaged one.
     is_damaged = width <= 4 and sum(is_usual) >= 0.8 * len(rows)
     return not is_damaged and len({row.cells[0] for row in rows}) == len(rows)
