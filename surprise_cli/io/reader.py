@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from surprise_cli.core.errors import ConfigError, DataError, examples
+from surprise_cli.core.errors import ConfigError, DataError, suggestion
 from surprise_cli.data.dataset import Dataset
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.items import Items
@@ -20,7 +20,7 @@ from surprise_cli.io.context import Context, Reading
 from surprise_cli.io.inference.shapes import is_source, is_users_and_rows, names_systems
 from surprise_cli.io.items import read_items
 from surprise_cli.io.lists import ListSource, read_lists
-from surprise_cli.io.messages import quoted, some_ids
+from surprise_cli.io.messages import printable, quoted, some_ids
 from surprise_cli.io.ratings import read_ratings
 from surprise_cli.io.tables import Source
 from surprise_cli.io.users import read_user_attributes
@@ -69,17 +69,20 @@ class Reader:
         self._known = _ids_of(rated)
         self._known_names = {role: name for role, name in self.readings[-1].columns.items() if role in self._known}
 
-        described = Items(rated.items)
-        if items is not None:
-            described = read_items(items, self._context("items", dialects.get("items")))
+        embedded = None
+        catalogue = rated.items
+        if vectors is not None:
+            embedded = read_vectors(vectors, self._context("vectors"), vector_ids)
+            if items is not None or descriptions is not None:
+                catalogue = catalogue.union(embedded.ids)  # The other files may tell of unrated items alone.
+
+        def read_described(source: Source, kind: str) -> Items:
+            return read_items(source, replace(self._context(kind, dialects.get(kind)), known={"item": catalogue}))
+
+        described = Items(rated.items) if items is None else read_described(items, "items")
         if descriptions is not None:
-            context = self._context("descriptions", dialects.get("descriptions"))
-            described = described.described_by(read_items(descriptions, context))
-        self._catalogues = [described.ids]
-        if vectors is None:
-            return Dataset(rated, described, None)
-        embedded = read_vectors(vectors, self._context("vectors"), vector_ids)
-        self._catalogues.append(embedded.ids)
+            described = described.described_by(read_described(descriptions, "descriptions"))
+        self._catalogues = [described.ids] if embedded is None else [described.ids, embedded.ids]
         return Dataset(rated, described, embedded)
 
     def held_out(self, source: Source, ratings: Ratings) -> Ratings:
@@ -132,7 +135,7 @@ class Reader:
             met = self._met[kind] if kind else set().union(*self._met.values())
             is_met = name in met or any(plain(name) in spellings(each) for each in met)
             if name != NO_COLUMN and not is_met:
-                found = f"There are {examples(sorted(met), 20)}." if met else "No such input was given."
+                found = printable(suggestion(name, sorted(met)))[:300] if met else "No such input was given."
                 inputs = f"file of {kind}" if kind else "file"
                 raise ConfigError(f"No {inputs} has the {role} column {quoted(name)}. {found}")
 

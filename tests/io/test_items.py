@@ -113,6 +113,11 @@ def test_a_file_that_matches_no_rating_shows_ids_from_both_sides(role):
         reader().dataset(HISTORY, **{role: saved("item,text,f\nx,some words,1\ny,more words,2\n")})
 
 
+def test_items_may_be_unrated_if_they_have_vectors():
+    dataset = reader().dataset(HISTORY, saved("item,added\nc,2024-01-31\n"), vectors=(list("abc"), np.eye(3)))
+    assert dataset.items.arrivals.tolist() == [DAY]
+
+
 def vectors_in(source, ids=None, **dialect):
     vectors = reader(**dialect).dataset(HISTORY, vectors=source, vector_ids=ids).vectors
     assert vectors.ids.labels.to_pylist() == ["a", "b"]

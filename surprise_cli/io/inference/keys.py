@@ -89,5 +89,6 @@ def require_match(source: str, role: str, ids: Ids, context: Context) -> None:
     if known is not None and not (known.find(ids) >= 0).any():
         raise DataError(
             f"{source}: none of its {role}s is in the ratings. It has ids such as {some_ids(ids)}, and the ratings "
-            f"such as {some_ids(known)}. If another column holds them, pass {context.option(role, 'NAME')}."
+            f"such as {some_ids(known)}. Do the files use the same {role} ids? If another column holds them, pass "
+            f"{context.option(role, 'NAME')}."
         )
