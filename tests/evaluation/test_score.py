@@ -111,7 +111,7 @@ def test_items_outside_the_catalogue_are_an_error_unless_dropped():
         ({"vectors": LINE}, DataError, "item 'a' is all zeros, for which cosine"),
         ({"vectors": (LINE[0], LINE[1] - 2), "distance": "jaccard"}, DataError, "item 'a', 'b' has a negative value"),
         ({"vectors": (LINE[0], LINE[1] * 1e30), "distance": "euclidean"}, DataError, "Rescale"),
-        ({"vectors": (["x"], np.ones((1, 1)))}, DataError, "No user keeps a history"),
+        ({"vectors": (["x"], np.ones((1, 1)))}, DataError, "none of its items is in the ratings"),
         ({"model": "topics"}, DataError, "needs topics"),
         ({"model": "svd", "distance": "jaccard"}, ConfigError, "no negative values"),
         ({"distnace": "cosine"}, ConfigError, "Did you mean 'distance'"),
