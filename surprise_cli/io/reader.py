@@ -128,6 +128,11 @@ class Reader:
         """A row for each user of the ratings, in their order, and a column of text for each attribute."""
         return read_user_attributes(source, replace(self._context("segments"), known=_ids_of(ratings)))
 
+    def copy(self) -> "Reader":
+        """One that knows the same ratings, and goes on with a record of its own."""
+        met = defaultdict(set, {kind: set(names) for kind, names in self._met.items()})
+        return replace(self, readings=list(self.readings), _met=met)
+
     def require_named_columns(self) -> None:
         """Call once every input is read: a column that the dialect names must be in one of them."""
         for key, name in self.dialect.columns.items():

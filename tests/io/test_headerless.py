@@ -157,6 +157,14 @@ def test_whole_numbers_that_may_be_ranks_are_not_taken_for_scores(text):
     assert lists_in(saved(text), columns=as_scores) == {user: items[::-1] for user, items in LISTS.items()}
 
 
+def test_a_long_file_is_not_judged_by_its_start():
+    by_rank = "".join(f"{user},{10 * rank},{rank}\n" for rank in (1, 2) for user in range(3000))
+    with pytest.raises(DataError, match="--column rank=3"):
+        lists_in(saved(by_rank))
+    hits_first = "".join(f"1,{item},1\n" for item in range(3000)) + "2,10,0\n"
+    assert len(held_out(hits_first)) == 3000
+
+
 def test_titles_are_not_taken_for_topics():
     name = saved("10,Up\n20,Down\n30,Sideways\n")
     as_titles, as_topics = advice(lambda: reader().dataset(HISTORY, name), "has no header")

@@ -129,6 +129,17 @@ def test_bad_attributes_are_named(text, message):
         attributes(saved(text))
 
 
+def test_a_copy_knows_the_ratings_and_keeps_its_own_record():
+    original = reader(HISTORY, columns={"item": "pick"})
+    copy = original.copy()
+    assert copy.lists(saved("code,top1,top2\n2,10,20\n"))[0].users.labels.to_pylist() == ["2"]
+    copy.lists(saved("user,pick\n1,10\n"))
+    copy.require_named_columns()
+    assert (len(original.readings), len(copy.readings)) == (1, 3)
+    with pytest.raises(ConfigError, match="'pick'"):
+        original.require_named_columns()
+
+
 def test_a_named_column_must_be_in_some_input():
     dialect = Dialect(columns={"user": "who", "lists.item": "pick"})
     made = Reader(dialect)

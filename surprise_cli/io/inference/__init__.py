@@ -3,6 +3,7 @@
 text        the separator and the header
 shapes      what a JSON document or a Python mapping holds
 layout      the role of each column: by `names`, by `keys` that match the ratings, or by `positions` with no header
-contents    the tests of a column's cells that those rest on
+fitting     whether a known layout suits a file with no header
+contents    the tests of a column's cells that all those rest on
 grouping    which rows make one list
 """

@@ -88,7 +88,7 @@ def holds_lists(table: Table, column: int) -> bool:
         return False  # The quick way out, for ordinary ids.
     text = sample(table, column)
     is_guid = values.all_match(text, r"^\{[0-9A-Fa-f-]{36}\}$")
-    return not is_guid and values.all_match(text, BRACKETED)
+    return len(text) > 0 and not is_guid and values.all_match(text, BRACKETED)
 
 
 def holds_single_ids(table: Table, column: int) -> bool:

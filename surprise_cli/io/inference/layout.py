@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -139,8 +140,7 @@ def _by_positions(layout: Layout, context: Context) -> None:
             layout.roles[role] = columns[0]
     _by_names(layout, context, [role for role in context.roles if role not in layout.spans])  # Partition keys.
     if "relevant" in context.roles and "rating" in layout.roles and not context.given.keys() & {"rating", "relevant"}:
-        grades = contents.numbers(table, layout.roles["rating"])
-        if grades is not None and set(grades) == {0, 1}:
+        if set(np.unique(table.parsed(layout.roles["rating"], values.numbers))) == {0, 1}:
             layout.roles["relevant"] = layout.roles["rating"]
     if context.kind == "vectors":
         _long_vectors(layout, context)

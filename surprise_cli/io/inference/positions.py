@@ -1,9 +1,5 @@
 """A file with no header is read only if just one known layout fits all its columns."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
-import numpy as np
 import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError, examples
@@ -11,10 +7,8 @@ from surprise_cli.io import values
 from surprise_cli.io.columns import NO_COLUMN
 from surprise_cli.io.context import Context
 from surprise_cli.io.inference import contents
+from surprise_cli.io.inference.fitting import ML_100K_GENRE_COUNT, Fit, fits, is_id, is_item_first
 from surprise_cli.io.tables import Table
-
-# The columns of each role, in a layout that fits.
-Fit: TypeAlias = dict[str, list[int]]
 
 # A role that ends in `...` takes all the remaining columns.
 _INTERACTIONS = (
@@ -54,7 +48,6 @@ _OFFERS = {
     "vectors": ("vector...",),
     "segments": (),
 }
-ML_100K_GENRE_COUNT = 19
 
 
 def fit_layout(table: Table, context: Context, given: dict[str, int]) -> Fit:
@@ -69,8 +62,8 @@ def fit_layout(table: Table, context: Context, given: dict[str, int]) -> Fit:
     if not given:
         _refuse_possible_header(table, columns, context)
     placed = [_placed(layout.split(), columns, given) for layout in _LAYOUTS[context.kind]]
-    fits = [fit for fit in placed if fit is not None and _fits(table, fit, context, given)]
-    distinct = [fit for number, fit in enumerate(fits) if fit not in fits[:number]]
+    fitting = [fit for fit in placed if fit is not None and fits(table, fit, context, given)]
+    distinct = [fit for number, fit in enumerate(fitting) if fit not in fitting[:number]]
     if len(distinct) == 1:
         return distinct[0]
     if as_told := _as_told(columns, context, given):
@@ -116,164 +109,6 @@ def _as_told(columns: list[int], context: Context, given: dict[str, int]) -> Fit
     return fit if fit.keys() >= set(keys) else None
 
 
-def _fits(table: Table, fit: Fit, context: Context, given: dict[str, int]) -> bool:
-    for role, columns in fit.items():
-        if role not in given and role in _TESTS and not _TESTS[role](table, columns[0], fit, context):
-            return False
-    if "user" in fit and "item" in fit and not given.keys() & {"user", "item"}:
-        return _is_item_first(table, fit, context) == (fit["item"] < fit["user"])
-    return True
-
-
-def _is_item_first(table: Table, fit: Fit, context: Context) -> bool:
-    first, second = (contents.sample(table, column) for column in sorted(fit["user"] + fit["item"]))
-    if not context.known:
-        return values.all_match(first, r"^(\d{9}[\dX]|B[0-9A-Z]{9})$") and values.all_match(second, r"^A[0-9A-Z]{8,}$")
-    users = context.known["user"]
-    items = context.known["item"]
-    swapped = min(contents.share_known(first, items), contents.share_known(second, users))
-    return swapped > 0.95 and min(contents.share_known(first, users), contents.share_known(second, items)) < 0.8
-
-
-def _is_id(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    """Not several fields that another separator parts; nor times, fractions or row numbers."""
-    cells = contents.sample(table, column)
-    if column == 0 and _is_row_number(table, fit, context):
-        return False
-    is_joined = values.all_match(cells, r"[\t,;|]|::|^\S*\d\S* +\S*\d| [-\d.]*\d$")
-    is_time = len(cells) > 1 and values.all_match(cells, r"^\d{4}-\d\d-\d\d|^1\d{9}(\d{3})?$")
-    if is_joined or is_time or contents.has_fractions(table, column):
-        return any(contents.share_known(cells, known) > 0.5 for known in context.known.values())
-    return True
-
-
-def _is_row_number(table: Table, fit: Fit, context: Context) -> bool:
-    """pandas writes its index even with no header. Users may count up from 0 too, but then have one row each."""
-    if "list" not in context.roles or not 3 <= len(table.names) <= 5 or len(table) < 4:
-        return False
-    first = contents.numbers(table, 0)
-    if first is None or not np.array_equal(first, np.arange(len(first))):
-        return False
-    if context.kind == "ratings" and "list" not in fit:
-        return True
-    second = np.asarray(contents.sample(table, 1))
-    return len(second) > 1 and 0.5 <= np.mean(second[1:] == second[:-1]) < 1
-
-
-def _is_item(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    if "iteration" not in fit and "user" in fit and _is_iteration(table, column, fit, context) and len(fit) > 3:
-        return False
-    return _is_id(table, column, fit, context) and not _is_one_list(table, column, fit, context)
-
-
-def _is_iteration(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    return values.all_match(contents.sample(table, column), r"^[Qq]?0$")
-
-
-def _is_one_list(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    return contents.holds_lists(table, column) or contents.holds_bare_lists(table, column, context.known.get("item"))
-
-
-def _is_list(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    """A line for each user, on which every later field looks like the first item."""
-    if not contents.is_distinct(table, fit["user"][0]):
-        return False
-    first, *others = fit["list"]
-    if not others:
-        return _is_one_list(table, first, fit, context)
-    if any(contents.has_fractions(table, each) for each in fit["list"]):
-        return False
-    if contents.repeats_within_rows(table, fit["list"]):
-        return False
-    if len(others) > 4:
-        return True  # No other layout is this wide.
-    is_padding = [values.all_match(contents.sample(table, each), r"^-1(\.0)?$") for each in others]
-    others = [each for each, padding in zip(others, is_padding, strict=True) if not padding]
-    for test in (contents.is_time, contents.is_scale, contents.is_wordy):
-        if any(test(table, each) != test(table, first) for each in others):
-            return False
-    known = context.known.get("item")
-    return (
-        known is None
-        or context.kind == "lists"
-        or all(contents.share_known(contents.sample(table, each), known) > 0 for each in others)
-    )
-
-
-def _is_rating(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    return contents.numbers(table, column) is not None and not contents.is_time(table, column)
-
-
-def _is_time(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    if contents.is_time(table, column):
-        return True
-    # After a rating it may count rounds, unless the line could as well be a user and three items.
-    if "rating" not in fit or column < fit["rating"][0] or contents.numbers(table, column) is None:
-        return False
-    return contents.is_scale(table, fit["rating"][0]) or not contents.is_distinct(table, fit["user"][0])
-
-
-def _is_rank(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    ranks = contents.numbers(table, column)
-    return ranks is not None and not contents.has_fractions(table, column) and ranks.min() in (0, 1)
-
-
-def _is_score(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    """Whole numbers are scores only if they cannot be ranks: none is below 2, and they never rise within a list."""
-    scores = contents.numbers(table, column)
-    if scores is None or contents.is_time(table, column):
-        return False
-    if "iteration" in fit or contents.has_fractions(table, column) or np.ptp(scores) == 0:
-        return True
-    users = np.asarray(contents.sample(table, fit["user"][0]))
-    if len(users) != len(scores) or scores.min() in (0, 1):
-        return False
-    steps = np.diff(scores)[users[1:] == users[:-1]]
-    return len(steps) > 0 and bool((steps <= 0).all())
-
-
-def _is_title(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    return contents.numbers(table, column) is None and not contents.is_time(table, column)
-
-
-def _is_topics(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    """Topics are words that items share, or that stand beside titles like MovieLens's."""
-    cells = contents.sample(table, column)
-    if not _is_title(table, column, fit, context):
-        return False
-    if "title" in fit and values.all_match(contents.sample(table, fit["title"][0]), r"\(\d{4}\)$"):
-        return True
-    topics = pc.utf8_trim_whitespace(pc.split_pattern_regex(cells, "[|;,]").flatten())
-    return values.any_match(cells, r"\S\|\S") or 2 * len(pc.unique(topics)) <= len(topics)
-
-
-def _is_flags(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    flags = [contents.sample(table, each) for each in fit["flags"]]
-    return len(flags) == ML_100K_GENRE_COUNT and all(values.all_match(cells, "^[01]$") for cells in flags)
-
-
-def _is_gender(table: Table, column: int, fit: Fit, context: Context) -> bool:
-    return values.all_match(contents.sample(table, column), "^[FM]$")
-
-
-_TESTS: dict[str, Callable[[Table, int, Fit, Context], bool]] = {
-    "user": _is_id,
-    "item": _is_item,
-    "list": _is_list,
-    "iteration": _is_iteration,
-    "rating": _is_rating,
-    "relevant": lambda table, column, fit, context: contents.is_scale(table, column),
-    "time": _is_time,
-    "rank": _is_rank,
-    "score": _is_score,
-    "title": _is_title,
-    "topics": _is_topics,
-    "flags": _is_flags,
-    "gender": _is_gender,
-    "age": _is_rating,
-}
-
-
 def _first_row(table: Table, columns: list[int]) -> list[str]:
     return [str(table.cells(column)[0].as_py()) for column in columns]
 
@@ -304,13 +139,13 @@ def _unclear(table: Table, columns: list[int], context: Context) -> DataError:
         return DataError(f"{problem}. It needs two columns or more, parted by commas, tabs or spaces.")
     keys = _key_roles(context)
     leading = columns[: len(keys)]
-    ids = [column for column in columns[:10] if _is_id(table, column, {}, context)][: len(keys)]
+    ids = [column for column in columns[:10] if is_id(table, column, {}, context)][: len(keys)]
     if len(ids) < len(keys) or (len(keys) == 1 and ids != leading):
         return DataError(
             f"{problem}. What it begins with does not look like ids: are the separators mixed, or the ids missing? "
             f"If all is well, pass {_options(keys, leading, table, context)}."
         )
-    if len(keys) == 2 and _is_item_first(table, {"user": ids[:1], "item": ids[1:]}, context):
+    if len(keys) == 2 and is_item_first(table, {"user": ids[:1], "item": ids[1:]}, context):
         ids.reverse()
     key_options = _options(keys, ids, table, context)
     others = [column for column in columns if column not in ids and column > min(ids)]

@@ -16,9 +16,8 @@ _SAMPLE_CHARACTERS = 1 << 18
 _MOST_ROWS_ABOVE = 30
 _EVERY_NAME = frozenset().union(*USUAL_NAMES.values())
 _is_number = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ eETZ]*").fullmatch  # Or a time.
-_is_no_id = re.compile(
-    r'[\s,;|"]|:$|^\d{4}-\d\d-\d\d|^-?\d*\.\d*[1-9]\d*$'
-).search  # Several fields, a date or a fraction.
+# Several fields, a heading, a date or a fraction.
+_is_no_id = re.compile(r'[\s,;|"]|:$|^\d{4}-\d\d-\d\d|^-?\d*\.0*[1-9]\d*$').search
 _has_digit = re.compile(r"\d").search
 
 
