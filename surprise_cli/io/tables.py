@@ -60,6 +60,11 @@ class Table:
     def names(self) -> list[str]:
         return self.data.column_names
 
+    @cached_property
+    def samples(self) -> dict[int, pa.Array]:
+        """Where inference keeps each column's first cells, which it looks at many times."""
+        return {}
+
     def cells(self, column: int) -> pa.ChunkedArray:
         """A column, in the pieces in which it was read: joining a large one would double it."""
         cells = self.data.column(column)

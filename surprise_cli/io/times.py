@@ -46,7 +46,7 @@ def seconds(cells: Cells) -> np.ndarray:
     if not values.is_text(cells):
         return _from_numbers(values.numbers(cells))
     first = values.blanked(cells[:100])
-    if not values.any_match(first, r"\d[-/: T]+\d|\d\.\d+\.\d|\pL{3}.*\d"):
+    if not values.any_match(first, r"\d[-/: T]+\d|\d\.\d+\.\d|[A-Za-z]{3}.*\d"):
         try:
             return _from_numbers(values.numbers(cells))
         except BadCell as bad:

@@ -9,18 +9,20 @@ from surprise_cli.io import times, values
 from surprise_cli.io.literals import BRACKETED
 from surprise_cli.io.tables import Table
 
-SAMPLE_ROWS = 2000
+SAMPLE_ROWS = 1000
 _ID = r"[^\s,;|]*\d[^\s,;|]*"
 EARLIEST_REAL_TIME = 1e8  # 1973. Smaller numbers count rounds.
 
 
 def sample(table: Table, column: int) -> pa.Array:
     """The first cells as text, without the blanks. Empty for lists and records."""
-    cells = table.cells(column)[:SAMPLE_ROWS]
-    try:
-        return values.joined(values.blanked(cells.cast(pa.string()))).drop_null()
-    except pa.ArrowException:
-        return pa.array([], pa.string())
+    if column not in table.samples:
+        cells = table.cells(column)[:SAMPLE_ROWS]
+        try:
+            table.samples[column] = values.joined(values.blanked(cells.cast(pa.string()))).drop_null()
+        except pa.ArrowException:
+            table.samples[column] = pa.array([], pa.string())
+    return table.samples[column]
 
 
 def numbers(table: Table, column: int) -> np.ndarray | None:

@@ -140,7 +140,8 @@ def _by_positions(layout: Layout, context: Context) -> None:
             layout.roles[role] = columns[0]
     _by_names(layout, context, [role for role in context.roles if role not in layout.spans])  # Partition keys.
     if "relevant" in context.roles and "rating" in layout.roles and not context.given.keys() & {"rating", "relevant"}:
-        if set(np.unique(table.parsed(layout.roles["rating"], values.numbers))) == {0, 1}:
+        grades = table.parsed(layout.roles["rating"], values.numbers)
+        if set(np.unique(grades)) == {0, 1}:
             layout.roles["relevant"] = layout.roles["rating"]
     if context.kind == "vectors":
         _long_vectors(layout, context)
