@@ -12,7 +12,7 @@ from surprise_cli.cli.options import Component, Share
 from surprise_cli.core import defaults
 
 
-@click.command(short_help="Re-rank candidate lists by curiosity or by surprise.")
+@click.command(cls=files.Command, short_help="Re-rank candidate lists by curiosity or by surprise.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, help="Ranked candidates, such as each user's top 100.")
 @click.option(
