@@ -15,6 +15,11 @@ from surprise_cli.space.cache import SpaceCache
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "surprise_cli"]
+TIMEOUT = 900
+
+
+def run(command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT, **options)
 
 
 def dataset(ratings, **others):
@@ -63,8 +68,6 @@ def in_browser(page):
     command = [browser, *flags.split(), f"--user-data-dir={Path.cwd() / 'profile'}"]
     if os.geteuid() == 0:
         command.append("--no-sandbox")
-    opened = subprocess.run(
-        [*command, page.resolve().as_uri()], capture_output=True, text=True, timeout=120, check=True
-    )
+    opened = run([*command, page.resolve().as_uri()], check=True)
     assert "CONSOLE" not in opened.stderr
     return opened.stdout

@@ -1,16 +1,17 @@
 """Against the published numbers and independent computations. Needs SURPRISE_TEST_DATA."""
 
 import json
-import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import COMMAND
+from helpers import COMMAND, ROOT, run
 
 import surprise_cli
 from surprise_cli.evaluation.factorial import contrasts
 
+pytestmark = [pytest.mark.real, pytest.mark.slow]
+REFERENCE = ROOT / "reference"
 # Several of the reference's greedy steps are exact ties, which its rounding noise settled in place of the ids.
 TIED = ("C3", "C5", "U5")
 
@@ -28,14 +29,12 @@ def study(real, tmp_path_factory):
     """Runs a shipped config, sharing one cache."""
     folder = tmp_path_factory.mktemp("real")
 
-    def run(config, *overrides, data="ml-1m"):
+    def run_config(config, *overrides, data="ml-1m"):
         settings = [part for override in ("name=now", *overrides) for part in ("--set", override)]
-        subprocess.run(
-            [*COMMAND, "run", config, "--from", real / data, *settings], cwd=folder, check=True, capture_output=True
-        )
+        run([*COMMAND, "run", config, "--from", real / data, *settings], cwd=folder, check=True)
         return folder / "results" / "now"
 
-    return run
+    return run_config
 
 
 def per_user(results, algorithm="FP"):
@@ -46,24 +45,24 @@ def per_user(results, algorithm="FP"):
     )
 
 
-def test_the_whole_study_agrees_with_the_numpy_reference(study, beside):
+def test_the_whole_study_agrees_with_the_numpy_reference(study):
     results = study("thesis", "users=all")
     data = json.loads((results / "manifest.json").read_text())["data"]
     assert (data["items"], data["ratings"]) == (3643, 997_136)
-    means = pd.read_csv(beside("reference/baseline_means.csv")).assign(code=lambda t: t.space + "-" + t.algorithm)
+    means = pd.read_csv(REFERENCE / "baseline_means.csv").assign(code=lambda t: t.space + "-" + t.algorithm)
     means = means.merge(pd.read_csv(results / "summary.csv"), on="code")
     assert (
         len(means) == 56
         and ((means.mean_x - means.mean_y).abs() < np.where(means.model == "doc2vec", 0.03, 0.01)).all()
     )
-    limits = pd.read_csv(beside("reference/limits_20_users.csv")).merge(per_user(results))
+    limits = pd.read_csv(REFERENCE / "limits_20_users.csv").merge(per_user(results))
     error = np.maximum((limits.surprise_min - limits.greedy_min).abs(), (limits.surprise_max - limits.greedy_max).abs())
     assert len(limits) == 280 and (error / limits.greedy_max < np.where(limits.space.isin(TIED), 0.01, 1e-5)).all()
     assert len(pd.read_csv(results / "contrasts.csv")) == 21
 
 
-def test_tight_minima_are_no_higher_than_restarting_from_every_item(study, beside, tmp_path):
-    reference = pd.read_csv(beside("reference/limits_20_users.csv"))
+def test_tight_minima_are_no_higher_than_restarting_from_every_item(study, tmp_path):
+    reference = pd.read_csv(REFERENCE / "limits_20_users.csv")
     users = reference.user_id.unique()
     pd.DataFrame({"user_id": np.repeat(users, 10), "item_id": np.tile(np.arange(1, 11), len(users))}).to_csv(
         tmp_path / "l.csv", index=False
@@ -84,8 +83,8 @@ def test_the_certified_interval_is_narrow_in_every_space(study):
     assert len(widths) == 16 and widths.drop("U3").max() <= 0.01 and widths["U3"] <= 0.016
 
 
-def test_the_published_users_give_table_9(beside):
-    users, published = (pd.read_csv(beside(f"reference/published_{name}.csv")) for name in ("20_users", "table9"))
+def test_the_published_users_give_table_9():
+    users, published = (pd.read_csv(REFERENCE / f"published_{name}.csv") for name in ("20_users", "table9"))
     scores = {
         f"{s}-{a}": rows.set_index("user_id").normalised_surprise
         for (s, a), rows in users.groupby(["space", "algorithm"])
@@ -125,7 +124,7 @@ def test_the_replay_runs_on_real_times(study, data, period, count):
         "users=60",
         data=data,
     )
-    assert pd.read_csv(results / "periods.csv").groupby("config").size().tolist() == [count] * 3
+    assert pd.read_csv(results / "periods.csv").groupby("config").size().tolist() == [count] * 6
 
 
 def test_the_companion_metrics_are_those_that_rectools_gives(beside):

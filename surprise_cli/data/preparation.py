@@ -22,6 +22,7 @@ class Prepared:
     held_out: HeldOut | None
     rejected: pd.DataFrame  # The items outside the catalogue, and why.
     left_out: Counter[str]
+    held: Ratings | None = None  # All that was held out, relevant or not.
 
 
 def prepare(
@@ -59,7 +60,7 @@ def prepare(
     held_out = HeldOut.of(held, dataset.catalogue, relevant_from)
     left_out["cold_users"] += int(((held.known.lengths > 0) & (dataset.ratings.known.lengths == 0)).sum())
     left_out["held_out_items_outside_catalogue"] = int(held_out.counts.sum()) - len(held_out.ratings)
-    return Prepared(dataset, held_out, rejected, +left_out)
+    return Prepared(dataset, held_out, rejected, +left_out, held)
 
 
 def _of_heavier_users(ratings: Ratings, min_ratings: int, left_out: Counter[str]) -> Ratings:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from surprise_cli.core.errors import DataError
@@ -145,6 +146,15 @@ class Ratings:
     def matrix(self, binary: bool = False) -> sp.csr_array:
         """Users by items, holding the ratings; or with `binary`, a 1 for each."""
         return self.known.matrix(len(self.items), None if binary else self.values)
+
+    def frame(self) -> pd.DataFrame:
+        """A row for each user and item, with the latest rating and the first time, where there are such."""
+        columns = {"user_id": self.users.column(self.known.owners), "item_id": self.items.column(self.known.values)}
+        if self._values.get() is not None:
+            columns["rating"] = self.values
+        if self.first_times is not None:
+            columns["timestamp"] = self.first_times
+        return pd.DataFrame(columns)
 
     def keep(self, mask: np.ndarray) -> "Ratings":
         """Some of the ratings, with users and items where they were."""

@@ -70,6 +70,7 @@ class Config(Grid):
     memory: Memory = Field(
         ByteSize(defaults.MEMORY_BYTES), description="The budget for matrices and blocks, such as 2GB."
     )
+    save_split: bool = Field(False, description="Write the training and held-out ratings, for other systems to use.")
     reproduces: Literal["Lima (2019)", "Abbas & Niu (2019)"] | None = Field(
         None, description="Captions then cite that paper's tables and figures."
     )
@@ -86,6 +87,8 @@ class Config(Grid):
     @model_validator(mode="after")
     def _suits_its_study(self) -> Self:
         self.study.check(self)
+        if self.save_split and self.study.split(self) is None:
+            raise ConfigError("save_split: there is no split to save. Add `split: random`.")
         return self
 
     def needs(self) -> set[Need]:

@@ -101,6 +101,9 @@ class Run:
         self.manifest["readings"] = [asdict(reading) for reading in reader.readings]
         self._describe(trials)
         write_table(trials[0].evaluator.prepared.rejected, draft / "rejected.csv")
+        if config.save_split:
+            for trial in trials:
+                _write(trial.split_tables(), draft)
 
         models = list(dict.fromkeys(spec.model for spec in config.specs()))
         later = [model for model in models if model.slow and _reaches(self.last, "distances")]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from surprise_cli.core.memo import Memo
 from surprise_cli.data.dataset import Dataset
@@ -33,6 +34,12 @@ class Trial:
         ratings = self.evaluator.ratings
         users = np.flatnonzero(ratings.known.lengths if eligible is None else eligible)
         return sample_users(ratings.users, users, self.grid.users, self.seed)
+
+    def split_tables(self) -> dict[str, pd.DataFrame]:
+        held = self.evaluator.prepared.held
+        assert held is not None
+        folder = "/".join(["split", *(f"{name}-{number}" for name, number in self.labels.items())])
+        return {f"{folder}/training": self.evaluator.ratings.frame(), f"{folder}/held_out": held.frame()}
 
 
 def prepare_trials(grid: Grid, split: Split | None, options: Options, reader: Reader, read: Dataset) -> list[Trial]:

@@ -101,7 +101,7 @@ def test_help_imports_nothing_heavy():
         "import sys; from surprise_cli.cli import main; main(['score', '-h'], "
         "standalone_mode=False); print(*sys.modules)"
     )
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1].split()
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120).splitlines()[-1].split()
     assert not {"numpy", "pandas", "pydantic", "numba"} & set(loaded)
 
 

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, contents
+from helpers import COMMAND, TIMEOUT, contents, run
 
+pytestmark = pytest.mark.slow
 RUN = ("run", "study.yaml")
 CHANGED = (*RUN, "--set", "dataset=demo", "--set", "users=20")
 
@@ -57,9 +58,7 @@ def recovers(cli):
 
 
 def sabotaged(moment, number, *arguments):
-    return subprocess.run(
-        [sys.executable, "-c", SABOTAGE, *moment, str(int(number)), *arguments], capture_output=True, text=True
-    )
+    return run([sys.executable, "-c", SABOTAGE, *moment, str(int(number)), *arguments])
 
 
 @pytest.mark.parametrize("stage", MOMENTS)
@@ -94,7 +93,7 @@ def test_a_full_disk(cli, earlier, recovers):
         "import resource; from surprise_cli.cli import main; "
         "resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)); main()"
     )
-    failed = subprocess.run([sys.executable, "-B", "-c", limited, *CHANGED], capture_output=True, text=True)
+    failed = run([sys.executable, "-B", "-c", limited, *CHANGED])
     assert failed.returncode == 1 and "without caching" in failed.stderr and "Cannot write" in failed.stderr
     assert "Traceback" not in failed.stderr and contents("results/study") == earlier
     assert not list(Path("data").rglob("*partial*"))
@@ -143,7 +142,7 @@ def test_runs_at_once_share_the_cache_and_the_results(files, recovers):
     runs = [
         subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) for command in commands
     ]
-    said = [run.communicate()[1] for run in runs]
-    assert [run.returncode for run in runs] == [0, 0, 0] and "".join(said).count("nothing has changed") == 1
+    said = [each.communicate(timeout=TIMEOUT)[1] for each in runs]
+    assert [each.returncode for each in runs] == [0, 0, 0] and "".join(said).count("nothing has changed") == 1
     assert contents("results/study/users") == contents("results/other/users")
     recovers()

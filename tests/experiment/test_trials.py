@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from helpers import table
 
-from surprise_cli import DataError
+from surprise_cli import DataError, score
 from surprise_cli.data.splits import GlobalTimeSplit, KFold, LeaveLastOut
 from surprise_cli.space import spaces
 
@@ -154,3 +154,14 @@ def test_a_replay_measures_accuracy_against_the_period_that_follows(cli, files, 
         len(lists.merge(chosen, on=["user_id", "item_id"])) / 10 / row.precision_users
     )
     assert {"bubble_depth", "homogeneity", "coverage"} <= set(row.index)
+
+
+def test_a_saved_split_gives_score_the_numbers_of_the_study(cli, files):
+    run(cli, "evaluate", split={"name": "k-fold", "folds": 2}, save_split=True, metrics=["ndcg"])
+    split = Path("results/study/split/fold-2")
+    lists = read("lists/audience_cosine_ease").query("fold == 2").drop(columns="fold")
+    scored = score(split / "training.csv", lists, held_out=split / "held_out.csv", limits="greedy").summary
+    measures = ["mean", "bubble_depth", "homogeneity", "ndcg"]
+    assert scored[measures].iloc[0].tolist() == pytest.approx(
+        read("runs").query("fold == 2")[measures].iloc[0].tolist()
+    )

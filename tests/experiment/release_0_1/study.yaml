@@ -1,0 +1,5 @@
+dataset: {ratings: ratings.csv}
+distance: [cosine, jaccard]
+algorithm: [knn, popular]
+top_n: 3
+metrics: [novelty]
