@@ -8,6 +8,10 @@ FROM_OPTION := $(if $(FROM),--from "$(FROM)")
 
 demo: $(VENV)/.base
 	$(BIN)/surprise-cli run demo
+	$(BIN)/surprise-cli score --lists results/demo/lists/audience_cosine_ease.csv --report results/audit.html \
+	    --ratings results/demo/split/training.csv --held-out results/demo/split/held_out.csv \
+	    --items data/demo/synthetic_items.csv
+	@echo "Open results/audit.html and results/demo/report.html."
 
 # FROM=folder takes MovieLens-1M from a copy that you have.
 thesis: $(VENV)/.base

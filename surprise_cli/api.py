@@ -87,7 +87,7 @@ def drift(ratings: Source, lists: ListSource, **options: Any) -> Drift:
         >>> import surprise_cli
         >>> days = ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-04"]
         >>> ratings = pd.DataFrame({"user": ["ann", "bob", "bob", "cat"], "item": list("aabc"), "time": days})
-        >>> served = pd.DataFrame({"user": "ann", "item": ["c", "b"], "time": ["2024-02-01", "2024-03-01"]})
+        >>> served = pd.DataFrame({"user": "ann", "item": ["c", "b"], "rank": 1, "time": ["2024-02-01", "2024-03-01"]})
         >>> surprise_cli.drift(ratings, served).periods.normalised_surprise.tolist()
         [1.0, 0.0]
     """

@@ -1,17 +1,15 @@
-import subprocess
 import sys
 from pathlib import Path
 
-from helpers import ROOT
+import pytest
+from helpers import COMMAND, ROOT, run
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_wheel_runs_a_shipped_config_away_from_the_checkout():
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", "site", ROOT]
-    subprocess.run(install, check=True, capture_output=True)
-    subprocess.run(
-        [sys.executable, "-m", "surprise_cli", "run", "experiment1"], cwd="site", check=True, capture_output=True
-    )
-    assert (
-        str(Path("site/surprise_cli/configs").resolve()) in Path("site/results/experiment1/manifest.json").read_text()
-    )
-    assert Path("site/results/experiment1/report.html").exists()
+    run([sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", "site", ROOT], check=True)
+    run([*COMMAND, "run", "experiment1"], cwd="site", check=True)
+    results = Path("site/results/experiment1")
+    assert str(Path("site/surprise_cli/configs").resolve()) in (results / "manifest.json").read_text()
+    assert (results / "report.html").exists()

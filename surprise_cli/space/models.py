@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from pydantic import Field
 
 from surprise_cli.core.components import Component
-from surprise_cli.core.errors import DataError, import_extra
+from surprise_cli.core.errors import DataError, SurpriseError, import_extra
 from surprise_cli.core.families import Family
 from surprise_cli.core.hashing import digest
 from surprise_cli.core.threads import serial_blas
@@ -84,7 +84,14 @@ class Doc2Vec(TextModel):
     seed: int = Field(23, ge=0, lt=2**32)
 
     def vectors(self, dataset: Dataset) -> Matrix:
-        from gensim.models import doc2vec
+        try:
+            from gensim.models import doc2vec
+        except ImportError as error:
+            raise SurpriseError(
+                f"Model 'doc2vec' needs gensim, which did not load ({error}), and has no build for Python 3.14 or "
+                "later. Install surprise-cli on Python 3.13 or earlier, or leave that model out, as with "
+                "--set 'model=[terms, ratings, svd]'."
+            ) from error
 
         with tempfile.TemporaryDirectory() as folder, serial_blas():
             # From a file, gensim trains without the GIL, so other stages run beside it.

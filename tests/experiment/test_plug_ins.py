@@ -65,6 +65,7 @@ def test_results_outlive_a_run_only_if_the_plug_in_declares_a_version(cli, own, 
 
 
 def test_an_error_in_the_background_is_not_swallowed(cli, files, monkeypatch):
+    pytest.importorskip("gensim")
     failures, real = [RuntimeError("only once")], Doc2Vec.vectors
 
     def failing(*arguments):

@@ -1,3 +1,5 @@
+import sys
+
 import helpers
 import numpy as np
 import pytest
@@ -48,7 +50,13 @@ def test_svd_is_the_unscaled_right_singular_vectors(small, rank):
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-6)
 
 
+def test_without_gensim_doc2vec_names_the_remedy(cli, files, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    assert "Python 3.13 or earlier" in cli("run", "study.yaml", "--set", "model=doc2vec", status=1).stderr
+
+
 def test_doc2vec_repeats_exactly_and_brings_a_genre_together(small):
+    pytest.importorskip("gensim")
     dataset = helpers.dataset(small[0], items=small[1])
     first, second = (Doc2Vec(dimensions=16).vectors(dataset) for _ in range(2))
     np.testing.assert_array_equal(first, second)
@@ -68,6 +76,8 @@ def test_topics_place_items_by_their_genres():
     assert result.left_out["ratings"]["ratings_outside_catalogue"] == 1
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_real_sentence_encoder_finds_a_paraphrase_unsurprising():
     pytest.importorskip("sentence_transformers")
     texts = [
