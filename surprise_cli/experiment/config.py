@@ -87,8 +87,6 @@ class Config(Grid):
     @model_validator(mode="after")
     def _suits_its_study(self) -> Self:
         self.study.check(self)
-        if self.save_split and self.study.split(self) is None:
-            raise ConfigError("save_split: there is no split to save. Add `split: random`.")
         return self
 
     def needs(self) -> set[Need]:

@@ -101,7 +101,7 @@ class Run:
         self.manifest["readings"] = [asdict(reading) for reading in reader.readings]
         self._describe(trials)
         write_table(trials[0].evaluator.prepared.rejected, draft / "rejected.csv")
-        if config.save_split:
+        if config.save_split and split:
             for trial in trials:
                 _write(trial.split_tables(), draft)
 

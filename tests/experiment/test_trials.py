@@ -158,7 +158,7 @@ def test_a_replay_measures_accuracy_against_the_period_that_follows(cli, files, 
 
 def test_a_saved_split_gives_score_the_numbers_of_the_study(cli, files):
     run(cli, "evaluate", split={"name": "k-fold", "folds": 2}, save_split=True, metrics=["ndcg"])
-    split = Path("results/study/split/fold-2")
+    split = Path("results/mine/split/fold-2")
     lists = read("lists/audience_cosine_ease").query("fold == 2").drop(columns="fold")
     scored = score(split / "training.csv", lists, held_out=split / "held_out.csv", limits="greedy").summary
     measures = ["mean", "bubble_depth", "homogeneity", "ndcg"]
