@@ -21,6 +21,11 @@ class Component(Settings):
     def __hash__(self) -> int:
         return hash(self.name)  # A field may be a dict, which has no hash.
 
+    @classmethod
+    def library_version(cls) -> str:
+        """Of another library that does its work. Results are reused only while this stays the same."""
+        return ""
+
     @property
     def changed(self) -> dict[str, Any]:
         """The parameters that are not at their defaults."""
@@ -30,7 +35,7 @@ class Component(Settings):
     @property
     def label(self) -> str:
         """The name and every parameter that is not at its default."""
-        return "-".join([self.name, *_assignments(self.changed)])
+        return "-".join([self.name, *assignments(self.changed)])
 
     @property
     def published_code(self) -> str:
@@ -41,10 +46,10 @@ class Component(Settings):
         return content_key(self)
 
 
-def _assignments(parameters: Mapping[str, Any]) -> Iterator[str]:
+def assignments(parameters: Mapping[str, Any]) -> Iterator[str]:
     for key, value in parameters.items():
         if isinstance(value, Mapping):
-            yield from _assignments(value)
+            yield from assignments(value)
         else:
             yield f"{key}={without_folders(getattr(value, 'label', value))}"
 
@@ -69,7 +74,7 @@ def _full_name(kind: Any) -> str:
 @cache
 def _identity(kind: Any) -> str:
     if _is_built_in(kind):
-        return kind.name
+        return kind.name + kind.library_version()
     if not hasattr(kind, "version"):
         return uuid.uuid4().hex
     try:

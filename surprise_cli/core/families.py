@@ -113,11 +113,11 @@ class Several:
 def _choices(member: type[Component], key: str, given: Any, folder: Path) -> list[Any]:
     """The values to try for one parameter."""
     field = member.model_fields.get(key)
-    if field is None or _takes_lists(field.annotation):
+    if field is not None and _takes_lists(field.annotation):
         return [given]
     if given == []:
         raise ConfigError(f"{key}: the list is empty. Give at least one value.")
-    for family in field.metadata:
+    for family in field.metadata if field else ():
         if isinstance(family, Family):
             return family.sweep(given, folder)
     return given if isinstance(given, list) else [given]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.errors import ConfigError, import_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -84,6 +84,22 @@ def serial_blas() -> Iterator[None]:
             limit = _holders.pop()
             if not _holders:
                 limit.restore_original_limits()
+
+
+_torch_lock = threading.Lock()
+
+
+@contextmanager
+def serial_torch() -> Iterator[Any]:
+    """On one thread, PyTorch's sums do not depend on the machine's cores."""
+    torch = import_extra("torch", "vae")
+    with _torch_lock:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield torch
+        finally:
+            torch.set_num_threads(threads)
 
 
 def parallel_map(

@@ -34,7 +34,8 @@ from surprise_cli.space.spec import SpaceSpec
 log = logging.getLogger(__name__)
 STAGES = ("fetch", "preprocess", "distances", "recommend", "evaluate", "report")
 SUMMARY_TEXT = "summary.txt"  # What the terminal shows.
-_LIBRARIES = "surprise-cli numpy scipy pandas pyarrow numba gensim pystemmer matplotlib torch sentence-transformers"
+_LIBRARIES = """surprise-cli numpy scipy pandas pyarrow numba gensim pystemmer matplotlib torch sentence-transformers
+implicit lenskit"""
 
 
 def _reaches(last: str, stage: str) -> bool:

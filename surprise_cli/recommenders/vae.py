@@ -1,34 +1,15 @@
 """Mult-VAE (Liang et al. 2018), on PyTorch."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.errors import import_extra
 from surprise_cli.core.hashing import digest
 from surprise_cli.core.seeds import generator
 from surprise_cli.core.store import Arrays
-from surprise_cli.core.threads import blocks, progress
+from surprise_cli.core.threads import blocks, progress, serial_torch
 from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
-
-_torch_lock = threading.Lock()
-
-
-@contextmanager
-def _serial_torch() -> Iterator[Any]:
-    """On one thread, PyTorch's sums do not depend on the machine's cores."""
-    torch = import_extra("torch", "vae")
-    with _torch_lock:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            yield torch
-        finally:
-            torch.set_num_threads(threads)
 
 
 class MultVae(Recommender):
@@ -67,7 +48,7 @@ class MultVae(Recommender):
             "decoder": normal(size, self.latent, scale=scale),
             "decoder_bias": normal(size, scale=1e-3),
         }
-        with _serial_torch() as torch:
+        with serial_torch() as torch:
             tensor = torch.from_numpy
             encoder, encoder_bias, decoder, decoder_bias = weights = [
                 tensor(w).requires_grad_() for w in model.values()
