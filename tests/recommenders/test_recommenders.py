@@ -33,6 +33,8 @@ COSINE = SpaceSpec(RatingColumns(), DISTANCES.parse("cosine"))
 def recommend(name, spaces, request, seed=1):
     if name == "mult-vae":
         pytest.importorskip("torch")
+    if name in ("implicit", "lenskit"):
+        pytest.importorskip(name)
     lower_rank = {"name": "puresvd", "rank": 8}
     name = {"puresvd": lower_rank, "rerank": {"name": "rerank", "base": lower_rank}}.get(name, name)
     algorithm, read = ALGORITHMS.parse(name).resolved(COSINE)
