@@ -14,9 +14,16 @@ thesis: $(VENV)/.base
 	$(BIN)/surprise-cli run thesis $(FROM_OPTION)
 
 # SURPRISE_TEST_DATA=folder adds the tests on real data. EXTRAS=dask leaves out PyTorch, and its tests.
-EXTRAS ?= dask vae sentence
-test: $(VENV)/.dev $(EXTRAS:%=$(VENV)/.%)
+# PEERS= leaves out the libraries that need a venv of their own. LensKit needs PyTorch.
+EXTRAS ?= dask implicit vae sentence
+PEERS ?= rectools $(if $(filter vae,$(EXTRAS)),lenskit)
+export RECTOOLS_PYTHON ?= $(if $(filter rectools,$(PEERS)),$(abspath $(VENV)-rectools/bin/python))
+export LENSKIT_PYTHON ?= $(if $(filter lenskit,$(PEERS)),$(abspath $(VENV)-lenskit/bin/python))
+LENSKIT_TESTS := tests/recommenders tests/test_recipes.py -k "(lenskit and not we_read) or config_of_adapters"
+
+test: $(VENV)/.dev $(EXTRAS:%=$(VENV)/.%) $(PEERS:%=$(VENV)-%/.ready)
 	$(BIN)/pytest
+	$(if $(LENSKIT_PYTHON),"$(LENSKIT_PYTHON)" -m pytest $(LENSKIT_TESTS))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -25,7 +32,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 # TOPICS="scoring drift" runs only those. See docs/performance.md.
-bench: $(VENV)/.bench $(VENV)/.dask
+bench: $(VENV)/.bench $(VENV)/.dask $(PEERS:%=$(VENV)-%/.ready)
 	$(BIN)/python -m benchmarks $(FROM_OPTION) $(TOPICS)
 
 $(VENV)/.base: pyproject.toml constraints.txt
@@ -35,6 +42,20 @@ $(VENV)/.base: pyproject.toml constraints.txt
 
 $(VENV)/.%: $(VENV)/.base
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@
+
+# RecTools needs older versions of NumPy and pandas.
+$(VENV)-rectools/.ready: tests/peers/rectools.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@
+
+# LensKit needs pandas 2. Its venv sees the main one behind its own packages, and so shares PyTorch and this project.
+SITE := -c 'import site; print(site.getsitepackages()[0])'
+$(VENV)-lenskit/.ready: tests/peers/lenskit.txt $(VENV)/.vae
+	$(PYTHON) -m venv $(@D)
+	echo "import site; site.addsitedir('$$($(BIN)/python $(SITE))')" > "$$($(@D)/bin/python $(SITE))/main.pth"
+	$(@D)/bin/pip install --quiet --no-deps --requirement $<
 	touch $@
 
 .NOTPARALLEL:

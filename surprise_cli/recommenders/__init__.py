@@ -1,6 +1,8 @@
 """Algorithms that score items for users, and the choice of each user's best."""
 
 from surprise_cli.core.families import Family
+from surprise_cli.recommenders.adapters.implicit import Implicit
+from surprise_cli.recommenders.adapters.lenskit import LensKit
 from surprise_cli.recommenders.als import Als
 from surprise_cli.recommenders.base import Recommender
 from surprise_cli.recommenders.ease import Ease
@@ -28,5 +30,7 @@ RECOMMENDERS: Family[Recommender] = Family(
     Popular,
     Obscure,
     Random,
+    Implicit,
+    LensKit,
     ExternalLists,
 )
