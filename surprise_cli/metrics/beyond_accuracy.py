@@ -43,7 +43,8 @@ class LongTailShare(Metric):
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
         popularity = context.ratings.popularity
-        least_in_head = np.sort(popularity)[-math.ceil(self.head * len(popularity))]
+        head_size = max(math.ceil(self.head * len(popularity) - 1e-9), 1)  # In floating point, 0.07 * 100 exceeds 7.
+        least_in_head = np.sort(popularity)[-head_size]
         return context.listed.means(popularity[context.listed.values] < least_in_head)
 
 
