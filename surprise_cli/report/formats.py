@@ -15,6 +15,10 @@ DAGGER = "†"
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 _LATEX |= {mark: "\\" + mark for mark in "&%$#_{}"}
+# pdfLaTeX stops at these in text, and they are how papers name parameters.
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+_LATEX |= {letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθικλμνξπρστφχψω", _GREEK.split(), strict=True)}
+_LATEX |= {"≤": r"$\leq$", "≥": r"$\geq$", "−": "$-$"}
 
 
 class Cell(NamedTuple):
