@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import long_form, table
+from helpers import ROOT, long_form, table
 
 import surprise_cli
+from surprise_cli.metrics import METRICS
 
 # User 1 knows a and b. Five users in all: a has 4 raters, b 2, c 2, d 1, and e none.
 RATINGS = long_form({1: "ab", 2: "ac", 3: "acd", 4: "a", 5: "b"})
@@ -60,3 +61,10 @@ def test_the_primitive_model_is_popular_by_default():
     options = GIVEN | {"primitive": "popular"}
     found = surprise_cli.evaluate(RATINGS, long_form({1: "ec"}), [{"name": "adamopoulos", "threshold": 0}], **options)
     assert found.iloc[0, 1] == 0.5  # Popular would list c and d.
+
+
+@pytest.mark.parametrize("name", METRICS.members)
+def test_the_manual_says_which_way_is_better(name):
+    page = (ROOT / "docs/metrics.md").read_text(encoding="utf-8")
+    (row,) = (line for line in page.splitlines() if line.startswith(f"| `{name}` |"))
+    assert ("| Lower |" not in row) == METRICS.members[name].higher_is_better
