@@ -11,7 +11,7 @@ from surprise_cli.recommenders.base import Recommender, Scorer, Training
 # Single precision halves the time. It is used on large catalogues, where the system is well enough conditioned.
 _SINGLE_FROM = 1024
 _SINGLE_CONDITION = 1e5
-_STRIPE = 1024
+_STRIPE = 4096
 
 
 class Ease(Recommender):
@@ -80,9 +80,17 @@ def _to_weights(inverse: np.ndarray, scale: np.ndarray) -> None:
 def _add_rows(table: np.ndarray, starts: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """A stripe of columns at a time, so that users share rows that are still in the processor's cache."""
     for left in range(0, table.shape[1], _STRIPE):
+        stripe = slice(left, left + _STRIPE)
         for user in range(len(out)):
-            total = out[user, left : left + _STRIPE]
-            for row in rows[starts[user] : starts[user + 1]]:
-                part = table[row, left : left + _STRIPE]
+            total = out[user, stripe]
+            own = rows[starts[user] : starts[user + 1]]
+            spare = len(own) % 4
+            for row in own[:spare]:
+                part = table[row, stripe]
                 for i in range(len(total)):
                     total[i] += part[i]
+            for n in range(spare, len(own), 4):  # Four rows a pass write the totals a quarter as often.
+                first, second = table[own[n], stripe], table[own[n + 1], stripe]
+                third, fourth = table[own[n + 2], stripe], table[own[n + 3], stripe]
+                for i in range(len(total)):
+                    total[i] += (first[i] + second[i]) + (third[i] + fourth[i])
