@@ -26,7 +26,7 @@ rows = {}
 for name, scorer in scorers.items():
     pipeline = topn_pipeline(scorer)
     pipeline.train(dataset)
-    lists = batch.recommend(pipeline, test.user_id.unique(), n=10, n_jobs=1)
+    lists = batch.recommend(pipeline, test.user_id.unique(), n=10, n_jobs=1)  # On two cores, a pool gains nothing.
     analysis = RunAnalysis()
     for label, metric in chosen.items():
         analysis.add_metric(metric(10), label)

@@ -252,3 +252,17 @@ def test_our_ease_is_that_of_lenskit(ratings):
     evaluator = Evaluator(ratings)
     theirs = evaluator.recommend({"name": "lenskit", "model": "ease", "regularization": 30}, top_n=1000)
     assert_same_lists(evaluator.recommend({"name": "ease", "regularisation": 30}, top_n=TOP_N), theirs)
+
+
+def test_implicit_refuses_ratings_that_it_cannot_weigh(ratings):
+    pytest.importorskip("implicit")
+    with pytest.raises(DataError, match=r"needs ratings above 0\. Leave out `use_ratings`"):
+        Evaluator(ratings.assign(rating=ratings.rating - 3)).recommend(Implicit(model="tfidf", use_ratings=True))
+
+
+@pytest.mark.filterwarnings("ignore:Ratings seem to have the same value")
+def test_lenskit_without_ratings_names_the_remedy_and_keeps_off_stdout(ratings, capfd):
+    pytest.importorskip("lenskit")
+    with pytest.raises(DataError, match="`feedback: implicit`"):
+        Evaluator(ratings[["user_id", "item_id"]]).recommend(LensKit(model="item-knn"))
+    assert capfd.readouterr().out == ""

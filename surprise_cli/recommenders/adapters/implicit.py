@@ -1,12 +1,14 @@
 """The models of the implicit library."""
 
 import inspect
+import warnings
 from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 from pydantic import Field
 
+from surprise_cli.core.errors import DataError
 from surprise_cli.core.threads import serial_blas, thread_count
 from surprise_cli.recommenders.adapters.base import Adapter
 from surprise_cli.recommenders.base import Scorer, Training, products
@@ -50,19 +52,27 @@ class Implicit(Adapter):
         return [key for key in self._arguments() if key in type(self).model_fields] + ["use_ratings"]
 
     def fit(self, training: Training) -> Scorer:
-        ratings = sp.csr_matrix(training.ratings.matrix(binary=not self.use_ratings))
-        # implicit's compiled code takes only 32-bit indices.
-        ratings.indices = ratings.indices.astype(np.int32)
-        ratings.indptr = ratings.indptr.astype(np.int32)
+        ratings = self._matrix(training)
         threads = 1 if self.model in _RACING else thread_count()
         offered = self.parameters | {"num_threads": threads, "random_state": training.seed}
         arguments = {key: offered[key] for key in self._arguments() if key in offered}
+        # The nearest-neighbour models warn of a matrix that they have made themselves.
+        warnings.filterwarnings("ignore", "Method expects CSR input", module="implicit")
         with serial_blas(), self.naming_failures():
             model = self.model_class(**arguments)
             model.fit(ratings, show_progress=False)
         if hasattr(model, "similarity"):
             return _neighbour_scorer(ratings, model.similarity)
         return _factor_scorer(model.user_factors, model.item_factors)
+
+    def _matrix(self, training: Training) -> sp.csr_matrix:
+        matrix = sp.csr_matrix(training.ratings.matrix(binary=not self.use_ratings))
+        if self.model != "als" and matrix.data.min() <= 0:  # ALS takes a negative rating for a dislike.
+            raise DataError(f"Algorithm '{self.label}' needs ratings above 0. Leave out `use_ratings`.")
+        # implicit's compiled code takes only 32-bit indices.
+        matrix.indices = matrix.indices.astype(np.int32)
+        matrix.indptr = matrix.indptr.astype(np.int32)
+        return matrix
 
     def _arguments(self) -> list[str]:
         return list(inspect.signature(self.model_class).parameters)

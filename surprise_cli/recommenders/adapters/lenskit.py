@@ -1,8 +1,9 @@
 """The scorers of the LensKit library."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any, ClassVar
 
 import numpy as np
@@ -63,7 +64,7 @@ class LensKit(Adapter):
         ratings = training.ratings
         size = len(ratings.items)
         log = pd.DataFrame({"user_id": ratings.known.owners, "item_id": ratings.known.values, "rating": ratings.values})
-        with _repeatable(), self.naming_failures():
+        with _calling_lenskit(), self.naming_failures():
             dataset = from_interactions_df(log)
             scorer = self.model_class(**self.parameters)
             # A pipeline derives its scorer's seed, so training through one gives the model that LensKit's users get.
@@ -72,7 +73,7 @@ class LensKit(Adapter):
 
         def score(users: np.ndarray) -> np.ndarray:
             scores = np.full((len(users), size), np.nan, np.float32)
-            with _repeatable(), self.naming_failures():
+            with _calling_lenskit(), self.naming_failures():
                 for row in np.flatnonzero(ratings.have_history(users)):
                     user = int(users[row])
                     query = RecQuery(user_id=user, history_items=dataset.user_row(user))
@@ -85,10 +86,10 @@ class LensKit(Adapter):
 
 
 @contextmanager
-def _repeatable() -> Iterator[None]:
+def _calling_lenskit() -> Iterator[None]:
     """BLAS and PyTorch on one thread. LensKit's own threads share out whole rows, and so change no sum."""
     # LensKit reads these on first use, and would otherwise lift both limits.
     os.environ.setdefault("LK_NUM_BACKEND_THREADS", "1")
     os.environ.setdefault("LK_NUM_THREADS", str(thread_count()))
-    with serial_torch(), serial_blas():
+    with serial_torch(), serial_blas(), redirect_stdout(sys.stderr):  # It logs to stdout, which is for results.
         yield
