@@ -12,7 +12,7 @@ from surprise_cli.cli.options import Share
 from surprise_cli.core import defaults
 
 
-@click.command(short_help="Track your lists over time, to catch a bubble as it forms.")
+@click.command(cls=files.Command, short_help="Track your lists over time, to catch a bubble as it forms.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, help="Ranked lists, each with the time when it was made.")
 @click.option("--period", type=click.Choice(["day", "week", "month", "quarter", "year"]), default=defaults.PERIOD)
@@ -48,7 +48,7 @@ def drift(
     from surprise_cli.report.audit_figures import timelines
     from surprise_cli.report.audit_page import audit_page
 
-    files.protect_inputs([out, changes, figure, report, markdown], given)
+    files.protect_inputs([out, changes, figure, report, markdown], given, as_json)
     result = surprise_cli.drift(**given)
     outputs = {
         out: lambda: result.periods,
@@ -58,5 +58,7 @@ def drift(
         markdown: lambda: text.drift_markdown(result).encode(),
     }
     files.write(outputs)
-    printing.echo(printing.as_json(text.drift_json(result)) if as_json else text.drift_text(result))
+    printing.echo(
+        printing.as_json(text.drift_json(result)) if as_json else text.drift_text(result), files.to_stdout(outputs)
+    )
     printing.enforce(result.gate)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from surprise_cli.cli import options
-from surprise_cli.cli.files import FILE
+from surprise_cli.cli.files import FILE, Command
 from surprise_cli.cli.printing import echo
 
 _HELP = {
@@ -53,7 +53,7 @@ def _execute(
 
 
 def _command(name: str) -> click.Command:
-    @click.command(name, help=f"{_HELP[name]}\n\n{_ABOUT.format(name)}", short_help=_HELP[name])
+    @click.command(name, cls=Command, help=f"{_HELP[name]}\n\n{_ABOUT.format(name)}", short_help=_HELP[name])
     @click.argument("configs", metavar="CONFIG...", nargs=-1, required=True, shell_complete=complete_config)
     @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replace a key; the value is YAML.")
     @click.option("--from", "origin", type=FILE, metavar="FOLDER_OR_ARCHIVE", help="Take the dataset from here.")

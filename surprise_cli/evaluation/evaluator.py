@@ -395,7 +395,7 @@ class Evaluator:
     def _for_call(self, held_out: Source | None) -> Self:
         """A view with a reader of its own, so that calls neither pile up readings nor disturb one another."""
         view = copy.copy(self)
-        view.reader = copy.deepcopy(self.reader)
+        view.reader = self.reader.copy()
         if held_out is None:
             return view
         return view.derive(self.read, self._needs, view.reader.held_out(held_out, self.read.ratings))
