@@ -165,7 +165,8 @@ def score_lists(evaluator: "Evaluator", lists: Lists, how: Measurement) -> Score
     is_known = lists.items.found_in(known)
     columns |= {"list_length": lists.items.lengths, "limits": method.name, "history_size": known.lengths}
     columns["already_known"] = lists.items.means(is_known)
-    counts["lists_with_no_unknown_item"] = int((possible == 0).sum())
+    counts["empty_lists"] = int((lists.items.lengths == 0).sum())
+    counts["lists_with_no_unknown_item"] = int((possible == 0).sum()) - counts["empty_lists"]
     counts["lists_whose_limits_coincide"] = int((np.isnan(columns[SURPRISE]) & (possible > 0)).sum())
     counts["listed_items_already_known"] = int((is_known & is_first).sum())
     counts["listed_items_repeated"] = int((~is_first).sum())
