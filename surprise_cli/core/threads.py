@@ -1,17 +1,18 @@
 """Blocks of work on threads."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
 from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.progress import progress as progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -20,19 +21,30 @@ R = TypeVar("R")
 _background: set[threading.Thread] = set()
 
 
-def in_background(work: Callable[[], object]) -> None:
-    """Start a long serial job. It keeps a core to itself, since all else may end up waiting for it."""
+def in_background(work: Callable[[], R]) -> Future[R]:
+    """Start a long serial job, whose `result()` is its value or raises its error.
+
+    It keeps a core to itself, since all else may end up waiting for it. Unlike an executor's threads, it does not hold
+    up an exit after Ctrl-C.
+    """
+    future: Future[R] = Future()
+    future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            with suppress(Exception):  # Whoever needs the result does the work again, and meets the error.
-                work()
-        finally:
-            _background.discard(thread)
+            try:
+                value = work()
+            finally:
+                _background.discard(thread)  # The core is free before anyone who waits goes on.
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            future.set_result(value)
 
     thread = threading.Thread(target=run, daemon=True)
     _background.add(thread)
     thread.start()
+    return future
 
 
 def thread_count() -> int:
@@ -52,9 +64,10 @@ def blocks(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
-    """A bar on stderr, once the work has lasted a second, and only on a terminal."""
-    return tqdm(items, label, total, leave=False, delay=1, disable=None) if label else items
+def even_blocks(total: int, most: int) -> list[slice]:
+    """As few blocks as `blocks` gives, with no short one at the end."""
+    count = max(math.ceil(total / most), 1)
+    return blocks(total, math.ceil(total / count))
 
 
 @cache
@@ -85,6 +98,7 @@ def serial_blas() -> Iterator[None]:
 def parallel_map(
     function: Callable[[T], R], items: Iterable[T], label: str | None = None, workers: int | None = None
 ) -> list[R]:
+    """The function of each item, in order, worked out on threads. With a `label`, a terminal shows the progress."""
     tasks = list(items)
     workers = min(workers or thread_count(), len(tasks))
     with serial_blas():

@@ -1,0 +1,119 @@
+"""One line of progress on a terminal, however many loops and threads are at work."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+_DELAY = 1.0  # Seconds before a loop is shown.
+_INTERVAL = 0.2
+
+
+@dataclass(eq=False)
+class _Loop:
+    label: str
+    total: int | None
+    done: int = 0
+    start: float = field(default_factory=time.monotonic)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.start
+
+    @property
+    def brief(self) -> str:
+        return f"{self.label} {self.done}/{self.total or '?'}"
+
+
+class _StatusLine:
+    """The oldest loop has the bar, and the newest is named after it. A thread redraws, so the clock never stalls."""
+
+    def __init__(self) -> None:
+        self._loops: list[_Loop] = []
+        self._lock = threading.Lock()
+        self._is_ticking = False
+        self._drawn = 0
+
+    def add(self, loop: _Loop) -> None:
+        with self._lock:
+            self._loops.append(loop)
+            if not self._is_ticking:
+                self._is_ticking = True
+                threading.Thread(target=self._tick, daemon=True).start()
+
+    def remove(self, loop: _Loop) -> None:
+        with self._lock:
+            self._loops.remove(loop)
+            if not any(other.elapsed >= _DELAY for other in self._loops):
+                self._draw("")
+
+    def _tick(self) -> None:
+        while True:
+            time.sleep(_INTERVAL)
+            with self._lock:
+                if not self._loops:
+                    self._is_ticking = False
+                    return
+                self._draw(self._text())
+
+    def _text(self) -> str:
+        shown = [loop for loop in self._loops if loop.elapsed >= _DELAY]
+        if not shown:
+            return ""
+        outer = shown[0]
+        inner = shown[-1].brief if len(shown) > 1 else None
+        layout = "{desc}: |{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]{postfix}"
+        is_plain = not (sys.stderr.encoding or "").lower().startswith("utf")
+        return tqdm.format_meter(
+            outer.done,
+            outer.total,
+            outer.elapsed,
+            _columns() - 1,
+            outer.label,
+            is_plain,
+            bar_format=layout,
+            postfix=inner,
+        )
+
+    def _draw(self, text: str) -> None:
+        if text or self._drawn:
+            sys.stderr.write(f"\r{text.ljust(self._drawn)}\r")
+            sys.stderr.flush()
+            self._drawn = len(text)
+
+
+def _columns() -> int:
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    except (OSError, ValueError):
+        return 80
+
+
+_line = _StatusLine()
+
+
+def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
+    """The same items, with a bar on stderr once they have taken a second, and only on a terminal."""
+    if not (label and sys.stderr and sys.stderr.isatty()):
+        return items
+    if total is None and isinstance(items, Sized):
+        total = len(items)
+    return _counted(items, label, total)
+
+
+def _counted(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
+    loop = _Loop(label, total)
+    _line.add(loop)
+    try:
+        for item in items:
+            yield item
+            loop.done += 1
+    finally:
+        _line.remove(loop)
