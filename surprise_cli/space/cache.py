@@ -107,7 +107,7 @@ class SpaceCache:
 
         def pairwise(rated: Matrix, reverse: bool) -> PairwiseKernel:
             assert not isinstance(rated, np.ndarray)
-            both = sparse.overlap_sums(rated, rated)
+            both = sparse.OverlapSums(rated, rated)
             raters = np.diff(rated.indptr)
 
             def block(known: np.ndarray, columns: slice) -> np.ndarray:

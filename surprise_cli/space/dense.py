@@ -1,113 +1,113 @@
 """Distances between dense vectors, in tiles that fit the processor's cache."""
 
+from functools import partial
+
 import numpy as np
 
-from surprise_cli.core.kernels import regrouping_kernel
+from surprise_cli.core.kernels import lean_regrouping_kernel, lesser
+from surprise_cli.core.threads import blocks
+from surprise_cli.space.cell_search import Embedding, search_cells
+from surprise_cli.space.direct import AS_GIVEN, SCALED, Formula, Rounding, dense_pairs
 from surprise_cli.space.logarithms import log
-from surprise_cli.space.pairwise import Finish, PairwiseKernel, finished
+from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
 
-TILE_ROWS, TILE_COLUMNS = 256, 2048
+TILE_ROWS = 256
+TILE_COLUMNS = 2048
+_NARROW_TILE_COLUMNS = 256  # For our own loops, which have no blocking inside as BLAS has.
 # Larger catalogues multiply in single precision, and redo close pairs in double.
 SINGLE_PRECISION_FROM = 1024
-_CLOSE = 1 / 64
+_SINGLE_NOISE = 1 / 64
+_DOMINANT_MEAN = 0.9  # Of the mean squared length.
 
 
-def squared_gaps(vectors: np.ndarray, scale: np.ndarray, finish: Finish) -> PairwiseKernel:
-    """|x - y|^2 between the rows of `vectors`, each times its `scale`, as |x|^2 + |y|^2 - 2 x.y."""
+def squared_gaps(vectors: np.ndarray, scale: np.ndarray, formula: Formula, rounding: Rounding) -> PairwiseKernel:
+    """|x - y|^2, or its root, between the rows of `vectors`, each times its `scale`, as |x|^2 + |y|^2 - 2 x.y."""
     lengths = np.einsum("ij,ij->i", vectors, vectors, dtype=float) * scale**2
-    single = len(vectors) >= SINGLE_PRECISION_FROM and 1e-20 < lengths.max() < 1e30
-    scaled = np.multiply(vectors, scale[:, None], out=np.empty(vectors.shape, np.float32 if single else float))
-    lengths = lengths.astype(scaled.dtype)
+    unresolved = 100 * (rounding.relative**2 * lengths + rounding.absolute**2 * vectors.shape[1])
+    parts = blocks(len(vectors), 2**18 // vectors.shape[1])
 
-    def refine(out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int) -> None:
-        _redo_gaps(out, lost, known, start, vectors, scale, finish == Finish.ROOT)
+    # An offset that all share would put every pair in doubt, and no gap depends on it.
+    centre = np.einsum("i,ij->j", scale, vectors) / len(vectors)
+    if np.square(centre).sum() <= _DOMINANT_MEAN * lengths.mean():
+        centre[:] = 0
+    else:
+        for part in parts:
+            lengths[part] = np.square(vectors[part] * scale[part, None] - centre).sum(axis=1)
+
+    is_single = len(vectors) >= SINGLE_PRECISION_FROM and 1e-20 < lengths.max() < 1e30
+    points = np.empty(vectors.shape, np.float32 if is_single else float)
+    for part in parts:
+        points[part] = vectors[part] * scale[part, None] - centre
+    noise = lengths * (_SINGLE_NOISE if is_single else DOUBLE_NOISE) + unresolved
+    noise += np.finfo(points.dtype).tiny / DOUBLE_NOISE  # Products that underflow lose digits too.
+    terms = Terms(lengths.astype(points.dtype), noise.astype(points.dtype))
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
-        return (2 * scaled[known]) @ scaled[columns].T
+        return (2 * points[known]) @ points[columns].T
 
-    block = finished(sums, lengths, lengths, finish, _CLOSE if single else 1e-8, refine)
-    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS)
+    block = Expansion(formula, terms, terms, dense_pairs(formula, rounding, vectors, scale)).blocks(sums)
+    if not is_single:
+        return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS)
+    embedding = Embedding(points, unresolved.astype(np.float32), vectors, scale, rounding, formula == Formula.GAP)
+    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS, search=partial(search_cells, embedding))
 
 
-def products(subject: np.ndarray, reference: np.ndarray, a: np.ndarray, b: np.ndarray) -> PairwiseKernel:
-    """a[i] + b[j] - subject[i] . reference[j]"""
-    block = finished(lambda known, columns: reference[known] @ subject[columns].T, a, b, Finish.PLAIN)
-    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS)
+def products(of_items: np.ndarray, of_known: np.ndarray, expansion: Expansion) -> PairwiseKernel:
+    """A distance whose sum over features is of_items[i] . of_known[j]."""
+
+    def sums(known: np.ndarray, columns: slice) -> np.ndarray:
+        return of_known[known] @ of_items[columns].T
+
+    return PairwiseKernel(expansion.blocks(sums), TILE_ROWS, TILE_COLUMNS)
 
 
 def jaccard(vectors: np.ndarray) -> PairwiseKernel:
     vectors = vectors.astype(float, copy=False)
     totals = vectors.sum(axis=1)
+    terms = Terms(totals, DOUBLE_NOISE * totals)
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
-        return _twice_minima(vectors[known], np.ascontiguousarray(vectors[columns].T))
+        features = np.ascontiguousarray(vectors[columns].T)
+        out = np.zeros((len(known), features.shape[1]))
+        _add_twice_minima(vectors[known], features, out)
+        return out
 
-    return PairwiseKernel(finished(sums, totals, totals, Finish.JACCARD), TILE_ROWS, 256)
+    expansion = Expansion(Formula.JACCARD, terms, terms, dense_pairs(Formula.JACCARD, AS_GIVEN, vectors))
+    return PairwiseKernel(expansion.blocks(sums), TILE_ROWS, _NARROW_TILE_COLUMNS)
 
 
 def jensen_shannon(p: np.ndarray) -> PairwiseKernel:
-    single = len(p) >= SINGLE_PRECISION_FROM and p.min() > 1e-30
+    is_single = len(p) >= SINGLE_PRECISION_FROM and p.min() > 1e-30
     # The divergence is unchanged if every logarithm is of D p, and its terms are then far smaller.
     width = p.shape[1]
-    halves = (p * (width / 2)).astype(np.float32 if single else float)
-    # Adding 1 to each term lifts the threshold for a redo above the rounding error of the logarithms.
-    entropy = ((p * np.log(p * width)).sum(axis=1) + 1).astype(halves.dtype)
+    halves = (p * (width / 2)).astype(np.float32 if is_single else float)
+    own = (p * np.log(p * width)).sum(axis=1).astype(halves.dtype)
+    terms = Terms(own, (own + 1) * (_SINGLE_NOISE if is_single else DOUBLE_NOISE))
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
-        return _mixtures(halves[known], np.ascontiguousarray(halves[columns].T)) * (2 / width) + 2
+        features = np.ascontiguousarray(halves[columns].T)
+        out = np.zeros((len(known), features.shape[1]), halves.dtype)
+        _add_mixtures(halves[known], features, out)
+        return out * (2 / width)
 
-    def refine(out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int) -> None:
-        _redo_jensen_shannon(out, lost, known, start, p)
-
-    block = finished(sums, entropy, entropy, Finish.PLAIN, _CLOSE if single else 1e-8, refine)
-    return PairwiseKernel(block, TILE_ROWS, 256)
-
-
-@regrouping_kernel
-def _redo_gaps(
-    out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int, x: np.ndarray, scale: np.ndarray, root: bool
-) -> None:
-    for a in range(len(out)):
-        for c in range(out.shape[1] if lost[a] else 0):
-            if out[a, c] == 0:
-                first, second, total = x[start + c], x[known[a]], 0.0
-                for f in range(len(first)):
-                    total += (first[f] * scale[start + c] - second[f] * scale[known[a]]) ** 2
-                # Scaling rounds, so parallel vectors miss each other by about 1e-16 of their length.
-                out[a, c] = np.sqrt(total) if root else total * (total > 1e-28)
+    expansion = Expansion(Formula.JENSEN_SHANNON, terms, terms, dense_pairs(Formula.JENSEN_SHANNON, SCALED, p))
+    return PairwiseKernel(expansion.blocks(sums), TILE_ROWS, _NARROW_TILE_COLUMNS)
 
 
-@regrouping_kernel
-def _redo_jensen_shannon(out: np.ndarray, lost: np.ndarray, known: np.ndarray, start: int, p: np.ndarray) -> None:
-    for a in range(len(out)):
-        for c in range(out.shape[1] if lost[a] else 0):
-            if out[a, c] == 0:
-                first, second, total = p[start + c], p[known[a]], 0.0
-                for f in range(len(first)):
-                    mean = (first[f] + second[f]) / 2
-                    total += first[f] * log(first[f] / mean) + second[f] * log(second[f] / mean)
-                out[a, c] = total if total > 0 else 0.0
-
-
-@regrouping_kernel
-def _twice_minima(known: np.ndarray, features: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(known), features.shape[1]))
+@lean_regrouping_kernel
+def _add_twice_minima(known: np.ndarray, features: np.ndarray, out: np.ndarray) -> None:
     for a in range(len(known)):
-        row = out[a]
         for f in range(len(features)):
-            value, others = known[a, f], features[f]
-            for i in range(len(row)):
-                row[i] += 2 * (value if value < others[i] else others[i])
-    return out
+            value = known[a, f]
+            for i in range(out.shape[1]):
+                out[a, i] += 2 * lesser(value, features[f, i])
 
 
-@regrouping_kernel
-def _mixtures(known: np.ndarray, features: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(known), features.shape[1]), known.dtype)
+@lean_regrouping_kernel
+def _add_mixtures(known: np.ndarray, features: np.ndarray, out: np.ndarray) -> None:
     for a in range(len(known)):
-        row = out[a]
         for f in range(len(features)):
-            value, others = known[a, f], features[f]
-            for i in range(len(row)):
-                row[i] += (value + others[i]) * log(value + others[i])
-    return out
+            value = known[a, f]
+            for i in range(out.shape[1]):
+                mixed = value + features[f, i]
+                out[a, i] += mixed * log(mixed)

@@ -34,7 +34,8 @@ def _double(x: float) -> float:
 
 def _single(x: np.float32) -> np.float32:
     """The same in single precision."""
-    one, bits = np.float32(1), np.float32(x).view(np.int32)
+    one = np.float32(1)
+    bits = np.float32(x).view(np.int32)
     exponent = np.int32(np.int32(bits - _SQRT_HALF_32) >> 23)
     m = np.int32(bits - (exponent << 23)).view(np.float32)
     s = (m - one) / (m + one)

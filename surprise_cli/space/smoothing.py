@@ -23,7 +23,9 @@ class Smoothed:
         """
         support = sp.csr_array(counts, dtype=float, copy=True)
         support.eliminate_zeros()
-        totals, sizes, width = support.sum(axis=1), np.diff(support.indptr), support.shape[1]
+        totals = support.sum(axis=1)
+        sizes = np.diff(support.indptr)
+        width = support.shape[1]
         fill = 1 / (width * (totals + 1))
         support.data *= np.repeat((1 - (width - sizes) * fill) / totals, sizes)
         return cls(support, fill)
@@ -32,6 +34,11 @@ class Smoothed:
     def fills(self) -> np.ndarray:
         """The fill of each stored value's row."""
         return np.repeat(self.fill, np.diff(self.support.indptr))
+
+    @property
+    def zeros(self) -> np.ndarray:
+        """How many places of each row hold its fill."""
+        return self.support.shape[1] - np.diff(self.support.indptr)
 
     def with_values(self, values: np.ndarray) -> sp.csr_array:
         return sp.csr_array((values, self.support.indices, self.support.indptr), shape=self.support.shape)
@@ -42,8 +49,8 @@ class Smoothed:
 
     def negative_entropy(self) -> np.ndarray:
         """The sum of p ln p."""
-        p, zeros = self.support.data, self.support.shape[1] - np.diff(self.support.indptr)
-        return self.with_values(p * np.log(p)).sum(axis=1) + zeros * self.fill * np.log(self.fill)
+        p = self.support.data
+        return self.with_values(p * np.log(p)).sum(axis=1) + self.zeros * self.fill * np.log(self.fill)
 
     def dense(self) -> np.ndarray:
         values = self.support.toarray()

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
 from surprise_cli.core.memo import Lazy, Memo
 from surprise_cli.core.store import Arrays, Store
-from surprise_cli.core.threads import blocks, parallel_map
+from surprise_cli.core.threads import blocks, even_blocks, parallel_map
 from surprise_cli.data.ragged import Ragged, run_starts, stable_order
 from surprise_cli.data.vectors import Matrix
+from surprise_cli.space.lowering import lower_by_overlaps, lower_by_rows
 from surprise_cli.space.pairwise import PairwiseKernel
 
 # Arguments: the vectors, and whether to reverse the distance.
@@ -88,7 +88,8 @@ class Space:
             own = slice(starts[part.start], starts[part.stop])
             visit(ItemRows(table, entries[own], places[rows[own] - part.start], others.view(np.uint32)))
 
-        parallel_map(show, blocks(len(distinct), int(np.clip(2**21 // self.size, 8, 256))))
+        at_once = int(np.clip(2**21 // self.size, 8, 256))
+        parallel_map(show, blocks(len(distinct), at_once), "rows of distances")
 
     def _rows_from(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A table, and the row of it that holds dist(item, every j) for each item."""
@@ -110,10 +111,10 @@ class MatrixSpace(Space):
             yield rows, slice(0, self.size), np.ascontiguousarray(tile)
 
     def lower_surprise(self, surprise: np.ndarray, learnt: Ragged) -> None:
-        _lower(surprise.view(np.int32), self.matrix.view(np.int32), learnt.starts, learnt.values, 0)
+        lower_by_rows(surprise, self.matrix, learnt)
 
     def among(self, items: np.ndarray) -> np.ndarray:
-        return self.matrix[items[:, None], items]
+        return self.matrix.take(items[:, None] * np.int64(self.size) + items)
 
     def _rows_from(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (self.matrix, items) if self.symmetric else super()._rows_from(items)
@@ -137,7 +138,8 @@ class StreamedSpace(Space):
         self._factory = factory
         self._kernels = Memo()
 
-    def _pairwise(self, reverse: bool = False) -> PairwiseKernel:
+    def pairwise(self, reverse: bool = False) -> PairwiseKernel:
+        """What works out the blocks; with `reverse`, those of dist(j, i)."""
         reverse = reverse and not self.symmetric
         return self._kernels.get(reverse, lambda: self._factory(self._vectors.get(), reverse))
 
@@ -145,18 +147,22 @@ class StreamedSpace(Space):
         return StreamedSpace(Lazy.of(self._vectors.get()[items]), self._factory, len(items), self.symmetric)
 
     def tiles(self, known: np.ndarray, reverse: bool = False) -> Iterator[tuple[slice, slice, np.ndarray]]:
-        pairwise = self._pairwise(reverse)
-        for rows in _even_blocks(len(known), pairwise.rows):
+        pairwise = self.pairwise(reverse)
+        for rows in even_blocks(len(known), pairwise.rows):
             for columns in blocks(self.size, pairwise.columns):
                 yield rows, columns, pairwise.block(known[rows], columns)
 
     def lower_surprise(self, surprise: np.ndarray, learnt: Ragged) -> None:
+        if overlaps := self.pairwise().overlaps:
+            is_rare = overlaps.is_rare(learnt.values)
+            lower_by_overlaps(surprise, overlaps, learnt.keep(is_rare))
+            learnt = learnt.keep(~is_rare)
         known, places = np.unique(learnt.values, return_inverse=True)
         for rows, columns, tile in self.tiles(known):
             if columns.start == 0:
-                local = Ragged(learnt.starts, (places - rows.start).astype(np.int32))
-                local = local.keep((places >= rows.start) & (places < rows.stop))
-            _lower(surprise.view(np.int32), tile.view(np.int32), local.starts, local.values, columns.start)
+                in_tile = Ragged(learnt.starts, (places - rows.start).astype(np.int32))
+                in_tile = in_tile.keep((places >= rows.start) & (places < rows.stop))
+            lower_by_rows(surprise, tile, in_tile, columns.start)
 
     def among(self, items: np.ndarray) -> np.ndarray:
         return self._of_only(items).rows(np.arange(len(items)))
@@ -190,33 +196,5 @@ class StreamedSpace(Space):
             for rows, columns, tile in self.tiles(np.arange(part.start, part.stop)):
                 out[part][rows, columns] = tile
 
-        parallel_map(fill, blocks(self.size, self._pairwise().rows), self.label)
+        parallel_map(fill, blocks(self.size, self.pairwise().rows), f"distances in {self.label}")
         return out
-
-
-def _even_blocks(total: int, most: int) -> list[slice]:
-    return blocks(total, -(-total // max(-(-total // most), 1)))
-
-
-_STRIPE = 1024  # Columns at a time: many users then share rows that are still in the processor's cache.
-
-
-@kernel
-def _lower(surprise: np.ndarray, table: np.ndarray, starts: np.ndarray, rows: np.ndarray, offset: int) -> None:
-    """On the floats' bits as integers, which order the same way and vectorise."""
-    width = table.shape[1]
-    stripe = width if len(rows) <= len(surprise) else _STRIPE
-    for left in range(0, width, stripe):
-        right = min(left + stripe, width)
-        for u in range(len(surprise)):
-            least, n, stop = surprise[u, offset + left : offset + right], starts[u], starts[u + 1]
-            while n + 4 <= stop:
-                a, b = table[rows[n], left:right], table[rows[n + 1], left:right]
-                c, d = table[rows[n + 2], left:right], table[rows[n + 3], left:right]
-                for i in range(len(least)):
-                    least[i] = min(least[i], min(a[i], b[i]), min(c[i], d[i]))
-                n += 4
-            for row in rows[n:stop]:
-                a = table[row, left:right]
-                for i in range(len(least)):
-                    least[i] = min(least[i], a[i])

@@ -1,41 +1,85 @@
 """Distances between sparse vectors: work is done only where two supports meet."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy.sparse as sp
 
-from surprise_cli.core.kernels import kernel
-from surprise_cli.data.ragged import offsets, run_starts
-from surprise_cli.space.logarithms import log
-from surprise_cli.space.pairwise import BlockFunction, Finish, PairwiseKernel, finished
-from surprise_cli.space.smoothing import Smoothed
+from surprise_cli.core.kernels import lean_kernel, lesser
+from surprise_cli.space.pairwise import BlockFunction, Expansion, Overlaps, PairwiseKernel
 
-Compressed = tuple[np.ndarray, np.ndarray, np.ndarray]
+_LARGE = 16_000  # Below so many items, whole rows are cheap.
+_TINY = float(np.finfo(float).tiny)
 
 
-def _compressed(matrix: sp.csr_array | sp.csc_array) -> Compressed:
+class _Compressed(NamedTuple):
     """Unsigned indices spare the kernels a check for negative ones."""
-    return (matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data.astype(float, copy=False))
+
+    starts: np.ndarray
+    indices: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array | sp.csc_array) -> "_Compressed":
+        return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), np.asarray(matrix.data, float))
 
 
-def pairwise(block: BlockFunction, size: int) -> PairwiseKernel:
+def pairwise(block: BlockFunction, size: int, overlaps: Overlaps | None = None) -> PairwiseKernel:
     """Posting lists run over the whole catalogue, so a block is a few whole rows."""
-    return PairwiseKernel(block, int(np.clip((1 << 17) // size, 4, 256)), size)
+    return PairwiseKernel(block, int(np.clip((1 << 17) // size, 4, 256)), size, overlaps)
 
 
-def overlap_sums(
-    subject: sp.csr_array,
-    reference: sp.csr_array,
-    minima: bool = False,
-    start: tuple[np.ndarray, np.ndarray] | None = None,
-) -> BlockFunction:
-    """start[0][i] start[1][j] plus, over shared features, subject[i] times reference[j] or their minimum."""
-    postings, rows = _compressed(subject.tocsc()), _compressed(reference)
-    u, v = start or (np.zeros(subject.shape[0]),) * 2
-    return lambda known, _: _overlaps(known.astype(np.int64), *rows, *postings, u, v, minima)
+class OverlapSums:
+    """A block function: over shared features, the sum of of_items[i] times of_known[j], or of their minima.
+
+    With `start`, two vectors, each sum begins at start[0][i] start[1][j].
+    """
+
+    def __init__(
+        self,
+        of_items: sp.csr_array,
+        of_known: sp.csr_array,
+        minima: bool = False,
+        start: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
+        self._size = of_items.shape[0]
+        self._postings = _Compressed.of(of_items.tocsc())
+        self._rows = _Compressed.of(of_known)
+        self._minima = minima
+        self._start = start
+
+    def __call__(self, known: np.ndarray, _: slice) -> np.ndarray:
+        if self._start:
+            of_items, of_known = self._start
+            sums = of_known[known, None] * of_items
+        else:
+            sums = np.zeros((len(known), self._size))
+        _add_overlaps(known.astype(np.int64), *self._rows, *self._postings, self._minima, sums)
+        return sums
+
+    def pairwise(self, expansion: Expansion, farthest: float | None = None) -> PairwiseKernel:
+        """Give `farthest` if no value is negative, and items that share no feature all lie that far apart."""
+        overlaps = None if farthest is None or self._size < _LARGE else self._overlaps(expansion, farthest)
+        return pairwise(expansion.blocks(self), self._size, overlaps)
+
+    def _overlaps(self, expansion: Expansion, farthest: float) -> Overlaps:
+        posted = np.diff(self._postings.starts).astype(np.int64)
+        totals = np.concatenate([[0], np.cumsum(posted[self._rows.indices])])
+        counts = np.diff(totals[self._rows.starts])
+
+        def rows(known: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+            assert counts[known].max() <= width < self._size
+            items = np.empty((len(known), width), np.uint32)
+            sums = np.empty(items.shape)
+            scratch = np.zeros(self._size)
+            _list_overlaps(known.astype(np.int64), *self._rows, *self._postings, self._minima, scratch, items, sums)
+            return items, expansion.of_pairs(sums, items, known)
+
+        return Overlaps(farthest, counts, rows)
 
 
-@kernel
-def _overlaps(
+@lean_kernel
+def _add_overlaps(
     known: np.ndarray,
     row_starts: np.ndarray,
     features: np.ndarray,
@@ -43,105 +87,46 @@ def _overlaps(
     posting_starts: np.ndarray,
     items: np.ndarray,
     values: np.ndarray,
-    u: np.ndarray,
-    v: np.ndarray,
     minima: bool,
-) -> np.ndarray:
-    out = np.empty((len(known), len(u)))
+    sums: np.ndarray,
+) -> None:
     for a in range(len(known)):
-        row, j = out[a], known[a]
-        for i in range(len(u)):
-            row[i] = u[i] * v[j]
-        for entry in range(row_starts[j], row_starts[j + 1]):
-            value, feature = row_values[entry], features[entry]
-            postings = range(np.uint64(posting_starts[feature]), np.uint64(posting_starts[feature + 1]))
-            if minima:
-                for p in postings:
-                    row[items[p]] += value if value < values[p] else values[p]
-            else:
-                for p in postings:
-                    row[items[p]] += value * values[p]
-    return out
+        for entry in range(row_starts[known[a]], row_starts[known[a] + 1]):
+            value = row_values[entry]
+            for p in range(posting_starts[features[entry]], posting_starts[features[entry] + 1]):
+                sums[a, items[p]] += lesser(value, values[p]) if minima else value * values[p]
 
 
-def jensen_shannon(p: Smoothed) -> PairwiseKernel:
-    """A row has few distinct values, its *levels*; logarithms are taken once for each pair of levels."""
-    support, size = p.support, len(p.fill)
-    owners = np.repeat(np.arange(size, dtype=np.uint32), np.diff(support.indptr))
-    order = np.lexsort((support.data, owners))
-    fresh = run_starts(owners, support.data[order])
-    level_of_entry = np.empty(support.nnz)
-    level_of_entry[order] = np.cumsum(fresh) - 1
-    by_feature = p.with_values(level_of_entry).tocsc()
-    levels = (
-        offsets(np.bincount(owners[fresh], minlength=size)),
-        owners[fresh],
-        support.data[order][fresh],
-        np.append(np.flatnonzero(fresh), support.nnz),
-        support.indices[order].astype(np.uint32),
-    )
-    postings = by_feature.indptr.astype(np.int64), by_feature.data.astype(np.uint32)
-    zeros = (support.shape[1] - np.diff(support.indptr)).astype(float)
-    entropy = p.negative_entropy()
-
-    def sums(known: np.ndarray, _: slice) -> np.ndarray:
-        return _mixtures(known.astype(np.int64), *levels, *postings, p.fill, zeros)
-
-    return pairwise(finished(sums, entropy + 1, entropy + 1, Finish.PLAIN, 1e-11), size)
-
-
-@kernel
-def _mixture_terms(value: float, others: np.ndarray, out: np.ndarray) -> None:
-    for n in range(len(others)):
-        out[n] = (value + others[n]) * log((value + others[n]) / 2)
-
-
-@kernel
-def _mixtures(
+@lean_kernel
+def _list_overlaps(
     known: np.ndarray,
-    level_starts: np.ndarray,
-    level_item: np.ndarray,
-    level_value: np.ndarray,
-    feature_starts: np.ndarray,
+    row_starts: np.ndarray,
     features: np.ndarray,
+    row_values: np.ndarray,
     posting_starts: np.ndarray,
-    posted_levels: np.ndarray,
-    fill: np.ndarray,
-    zeros: np.ndarray,
-) -> np.ndarray:
-    """2 plus the sum of g(p, q) = (p + q) ln((p + q) / 2), first as if no supports met, then corrected."""
-    size, count = len(fill), len(level_value)
-    out = np.empty((len(known), size))
-    both_fill, own_level, other_level = np.empty(size), np.empty(size), np.empty(count)
-    meetings, met, terms = np.zeros(count, np.uint32), np.empty(count + 1, np.uint32), np.empty(count)
-    met_values = np.empty(count)
+    items: np.ndarray,
+    values: np.ndarray,
+    minima: bool,
+    scratch: np.ndarray,
+    met: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """As `_add_overlaps`, but only for the items that are met, and as many of the first others as fill the row."""
+    width = met.shape[1]
     for a in range(len(known)):
-        row, j = out[a], known[a]
-        _mixture_terms(fill[j], fill, both_fill)
-        _mixture_terms(fill[j], level_value, other_level)
-        for i in range(size):
-            row[i] = 2 + zeros[j] * both_fill[i]
-        for level in range(count):
-            other_level[level] -= both_fill[level_item[level]]
-            row[level_item[level]] += (feature_starts[level + 1] - feature_starts[level]) * other_level[level]
-        for level in range(level_starts[j], level_starts[j + 1]):
-            _mixture_terms(level_value[level], fill, own_level)
-            repeats = feature_starts[level + 1] - feature_starts[level]
-            for i in range(size):
-                row[i] += repeats * own_level[i]
-            found = np.uint64(0)
-            for feature in features[feature_starts[level] : feature_starts[level + 1]]:
-                for p in range(np.uint64(posting_starts[feature]), np.uint64(posting_starts[feature + 1])):
-                    other = met[found] = posted_levels[p]
-                    found += np.uint64(meetings[other] == 0)
-                    meetings[other] += 1
-            for n in range(found):
-                met_values[n] = level_value[met[n]]
-            _mixture_terms(level_value[level], met_values[:found], terms)
-            for n in range(found):
-                other = met[n]
-                row[level_item[other]] += meetings[other] * (
-                    terms[n] - own_level[level_item[other]] - other_level[other]
-                )
-                meetings[other] = 0
-    return out
+        count = 0
+        for entry in range(row_starts[known[a]], row_starts[known[a] + 1]):
+            value = row_values[entry]
+            for p in range(posting_starts[features[entry]], posting_starts[features[entry] + 1]):
+                met[a, count] = items[p]
+                count += scratch[items[p]] == 0
+                # Never 0, even if the product underflows, so that no item is listed twice.
+                scratch[items[p]] += (lesser(value, values[p]) if minima else value * values[p]) + _TINY
+        other = 0
+        while count < width:
+            met[a, count] = other
+            count += scratch[other] == 0
+            other += 1
+        for n in range(width):
+            sums[a, n] = scratch[met[a, n]]
+            scratch[met[a, n]] = 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surprise_cli.core.kernels import regrouping_kernel
+from surprise_cli.core.kernels import greater, lean_regrouping_kernel, lesser
 from surprise_cli.core.seeds import generator
 from surprise_cli.core.store import Arrays
 from surprise_cli.space.spaces import Space
@@ -48,10 +48,12 @@ def _describe(space: Space) -> Arrays:
     sample = sample_distances(space)
     if not len(sample):
         return {"moments": np.full(5, np.nan), "shares": np.zeros(BINS)}
-    known, centre = _some_items(space, MOST_PAIRS), float(sample.mean())
-    sums, extremes = np.zeros(3), np.array([np.inf, 0], np.float32)
+    known = _some_items(space, MOST_PAIRS)
+    centre = float(sample.mean())
+    sums = np.zeros(3)  # Of the first three powers of the gaps from the centre.
+    extremes = np.array([np.inf, 0], np.float32)
     for rows, columns, tile in space.tiles(known):
-        _accumulate(tile, known[rows] - columns.start, centre, sums, extremes.view(np.int32))
+        _accumulate(tile, tile.view(np.int32), known[rows] - columns.start, centre, sums, extremes.view(np.int32))
     first, second, third = sums / (len(known) * (space.size - 1))
     variance = max(second - first**2, 0)
     skew = (third - 3 * first * second + 2 * first**3) / variance**1.5 if variance > 1e-14 * centre**2 else 0
@@ -61,14 +63,25 @@ def _describe(space: Space) -> Arrays:
     return {"moments": np.array([centre + first, variance**0.5, skew, least, most]), "shares": shares}
 
 
-@regrouping_kernel
-def _accumulate(tile: np.ndarray, diagonal: np.ndarray, centre: float, sums: np.ndarray, extremes: np.ndarray) -> None:
-    first, second, third, least, most = 0.0, 0.0, 0.0, extremes[0], extremes[1]
+@lean_regrouping_kernel
+def _accumulate(
+    tile: np.ndarray, bits: np.ndarray, diagonal: np.ndarray, centre: float, sums: np.ndarray, extremes: np.ndarray
+) -> None:
+    """The extremes are of the floats' bits as integers, which order the same way and vectorise."""
+    first = second = third = 0.0
+    least = extremes[0]
+    most = extremes[1]
     for a in range(len(tile)):
-        row, bits, own = tile[a], tile[a].view(np.int32), diagonal[a]
-        for i in range(len(row)):
-            gap = row[i] - centre if i != own else 0.0
-            first, second, third = first + gap, second + gap * gap, third + gap * gap * gap
-            least, most = min(least, bits[i] if i != own else least), max(most, bits[i])
-    sums[0], sums[1], sums[2] = sums[0] + first, sums[1] + second, sums[2] + third
-    extremes[0], extremes[1] = least, most
+        own = diagonal[a]
+        for i in range(tile.shape[1]):
+            gap = tile[a, i] - centre if i != own else 0.0
+            first += gap
+            second += gap * gap
+            third += gap * gap * gap
+            least = lesser(least, bits[a, i] if i != own else np.int32(2**31 - 1))
+            most = greater(most, bits[a, i])
+    sums[0] += first
+    sums[1] += second
+    sums[2] += third
+    extremes[0] = least
+    extremes[1] = most

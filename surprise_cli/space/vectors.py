@@ -7,6 +7,7 @@ from surprise_cli.core.errors import DataError, examples
 from surprise_cli.core.store import Arrays
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.vectors import Matrix
+from surprise_cli.space.distances import as_dense
 from surprise_cli.space.spec import SpaceSpec
 
 LARGEST_VALUE = 1e15
@@ -15,12 +16,13 @@ _SPARSE_BELOW = 0.1
 
 def checked_for(spec: SpaceSpec, vectors: Matrix, catalogue: Ids) -> Matrix:
     """The vectors as the distance takes them, or an error that names an item that it cannot take."""
-    model, distance = spec.model, spec.distance
+    model = spec.model
+    distance = spec.distance
     if distance.geometric:
         vectors = model.weighted(vectors)
     vectors = _in_working_form(vectors)
-    lowest = np.ravel(_dense(vectors.min(axis=1)))
-    highest = np.ravel(_dense(vectors.max(axis=1)))
+    lowest = np.ravel(as_dense(vectors.min(axis=1)))
+    highest = np.ravel(as_dense(vectors.max(axis=1)))
     largest = np.maximum(highest, -lowest)
     remedy = " For ratings of 0 or below, use the model `audience`." if model.name == "ratings" else ""
 
@@ -38,15 +40,11 @@ def checked_for(spec: SpaceSpec, vectors: Matrix, catalogue: Ids) -> Matrix:
     return vectors
 
 
-def _dense(values: Matrix) -> np.ndarray:
-    return values if isinstance(values, np.ndarray) else values.toarray()
-
-
 def _in_working_form(vectors: Matrix) -> Matrix:
     """Sparse or dense by how full the vectors are, whichever way they were given."""
     filled = np.count_nonzero(vectors if isinstance(vectors, np.ndarray) else vectors.data)
     if filled > _SPARSE_BELOW * vectors.shape[0] * vectors.shape[1]:
-        values = _dense(vectors)
+        values = as_dense(vectors)
         return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else float)
     compressed = sp.csr_array(vectors, dtype=float)
     compressed.sum_duplicates()

@@ -6,9 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from surprise_cli.core.components import Component, Family
-from surprise_cli.metrics.limits.closing import EXACT_WITHIN, close_least, close_most
+from surprise_cli.core.memo import Lazy
+from surprise_cli.core.threads import progress
+from surprise_cli.metrics.limits.exact import EXACT_WITHIN, exact_maximum, exact_minimum
 from surprise_cli.metrics.limits.greedy import greedy_steps
-from surprise_cli.metrics.limits.search import LONGEST_SEARCHED, Limit, Search
+from surprise_cli.metrics.limits.maximum import LARGEST_POOL, tight_maximum
+from surprise_cli.metrics.limits.minimum import Arcs, MinimumSearch
+from surprise_cli.metrics.limits.primitives import Limit
 from surprise_cli.metrics.limits.subsets import subset_limits
 from surprise_cli.space.neighbours import neighbours
 from surprise_cli.space.spaces import Space
@@ -35,6 +39,10 @@ class Limits(Component):
     def prepare(self, space: Space) -> None:
         """Do, on all threads, the work that every user shares."""
 
+    def working_bytes(self, size: int, k: int) -> int:
+        """About the most that one thread needs beside its users' rows, among so many items and for lists of k."""
+        return 0
+
     def find(self, space: Space, surprise: np.ndarray, lengths: np.ndarray) -> Range:
         """From each user's row of item surprises. No length may exceed the user's open items."""
         raise NotImplementedError
@@ -47,7 +55,9 @@ class Greedy(Limits):
     certified = False
 
     def find(self, space: Space, surprise: np.ndarray, lengths: np.ndarray) -> Range:
-        least, most = (steps.sum(axis=1) for steps in greedy_steps(space, surprise, lengths))
+        low_steps, high_steps = greedy_steps(space, surprise, lengths)
+        least = low_steps.sum(axis=1)
+        most = high_steps.sum(axis=1)
         return Range(least, np.zeros(len(least)), most, np.full(len(most), np.inf), least, most)
 
 
@@ -60,25 +70,38 @@ class Tight(Limits):
     def prepare(self, space: Space) -> None:
         neighbours(space)
 
+    def working_bytes(self, size: int, k: int) -> int:
+        # Some rows of the catalogue; the moats; and a pool's table, with the indices that gather it.
+        return 64 * size + 2 * 10**6 + 16 * min(2 * k, LARGEST_POOL) ** 2
+
     def find(self, space: Space, surprise: np.ndarray, lengths: np.ndarray) -> Range:
         low_steps, high_steps = greedy_steps(space, surprise, lengths)
-        greedy_least, greedy_most = low_steps.sum(axis=1), high_steps.sum(axis=1)
-        limits, search = np.zeros((4, len(lengths))), None
-        for u, (row, k) in enumerate(zip(surprise, lengths.tolist(), strict=True)):
-            if k and np.count_nonzero(row >= 0) <= self.small_pool:
-                pool = np.flatnonzero(row >= 0)
-                limits[:, u] = np.repeat(subset_limits(row[pool], space.among(pool), k), 2)
-            elif k:
-                search = search or Search(space, int(lengths.max()))
-                least, most = self._search(search, row, low_steps[u, :k], high_steps[u, :k])
-                limits[:, u] = *least, *most
+        arcs = Lazy(lambda: Arcs(space))
+        minima = np.zeros((len(lengths), 2))
+        maxima = np.zeros((len(lengths), 2))
+        for u in progress(np.flatnonzero(lengths), "searches"):
+            k = lengths[u]
+            minima[u], maxima[u] = self._for_one(space, arcs, surprise[u], low_steps[u, :k], high_steps[u, :k])
+        greedy_least = low_steps.sum(axis=1)
+        greedy_most = high_steps.sum(axis=1)
         # Sums taken in another order may differ from greedy's in the last digit.
-        lows, highs = np.minimum(limits[:2], greedy_least), np.maximum(limits[2:], greedy_most)
-        return Range(lows[0], lows[1], highs[0], highs[1], greedy_least, greedy_most)
+        least, floor = np.minimum(minima.T, greedy_least)
+        most, ceiling = np.maximum(maxima.T, greedy_most)
+        return Range(least, floor, most, ceiling, greedy_least, greedy_most)
 
-    def _search(self, search: Search, surprise: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Limit, Limit]:
-        least = search.least(surprise, low, high.sum())
-        return least, search.most(surprise, high, least.found)
+    def _for_one(
+        self, space: Space, arcs: Lazy[Arcs], row: np.ndarray, low: np.ndarray, high: np.ndarray
+    ) -> tuple[Limit, Limit]:
+        """`low` and `high` are what greedy's steps paid towards each limit."""
+        if np.count_nonzero(row >= 0) > self.small_pool:
+            return self._search(MinimumSearch(arcs.get(), row, low), row, high)
+        pool = np.flatnonzero(row >= 0)
+        least, most = subset_limits(row[pool], space.among(pool), len(low))
+        return Limit(least, least), Limit(most, most)
+
+    def _search(self, search: MinimumSearch, row: np.ndarray, high: np.ndarray) -> tuple[Limit, Limit]:
+        least = search.run(high.sum())
+        return least, tight_maximum(search.space, row, high, least.found)
 
 
 class Exact(Tight):
@@ -89,12 +112,11 @@ class Exact(Tight):
 
     seconds: float = Field(2, gt=0, le=86_400)
 
-    def _search(self, search: Search, surprise: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[Limit, Limit]:
-        k, base = len(low), np.zeros(len(surprise))
-        least = search.least(surprise, low, high.sum(), base)
-        most = close_most(search, surprise, k, search.most(surprise, high, least.found), self.seconds / 4)
-        if least.found - least.proven > EXACT_WITHIN * most.found and k <= LONGEST_SEARCHED:
-            least = close_least(search, surprise, k, least, base, self.seconds * 3 / 4)
+    def _search(self, search: MinimumSearch, row: np.ndarray, high: np.ndarray) -> tuple[Limit, Limit]:
+        least, most = super()._search(search, row, high)
+        most = exact_maximum(search.space, row, search.k, most, self.seconds / 4)
+        if least.found - least.proven > EXACT_WITHIN * most.found:
+            least = exact_minimum(search, least, self.seconds * 3 / 4)
         return least, most
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from surprise_cli.core.threads import progress
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.item_surprise import CLOSED
 from surprise_cli.space.spaces import Space
@@ -9,12 +10,17 @@ from surprise_cli.space.spaces import Space
 
 def greedy_steps(space: Space, surprise: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What each step pays towards the minimum and the maximum, as users by steps; 0 past a user's length."""
-    users, longest = len(surprise), int(lengths.max(initial=0))
-    state, rows = np.concatenate([surprise, surprise]), np.arange(2 * users)
-    paid, one_each = np.zeros((2 * users, longest)), np.arange(2 * users + 1)
+    users = len(surprise)
+    longest = int(lengths.max(initial=0))
+    # Each user has two rows of the state: the first half of them seek the minimum, and the second the maximum.
+    state = np.concatenate([surprise, surprise])
+    rows = np.arange(2 * users)
+    one_each = np.arange(2 * users + 1)
+    paid = np.zeros((2 * users, longest))
     # Read as unsigned bits a CLOSED item is the largest, and as signed bits the smallest.
-    low, high = state[:users].view(np.uint32), state[users:].view(np.int32)
-    for step in range(longest):
+    low = state[:users].view(np.uint32)
+    high = state[users:].view(np.int32)
+    for step in progress(range(longest), "greedy steps"):
         chosen = np.concatenate([low.argmin(axis=1), high.argmax(axis=1)]).astype(np.int32)
         paid[:, step] = state[rows, chosen]
         state[rows, chosen] = CLOSED

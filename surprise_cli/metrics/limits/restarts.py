@@ -1,4 +1,4 @@
-"""A search for the least surprising sequence.
+"""A search for the least surprising sequence, for short lists.
 
 Greedy never pays one dear step to enter a tight cluster. So every promising item is tried as a
 forced first step, then the best of them as a second, and so on while that helps.
@@ -6,106 +6,103 @@ forced first step, then the best of them as a second, and so on while that helps
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel, lean_kernel
-from surprise_cli.metrics.limits.ranking import nearest_open, smallest
+from surprise_cli.core.kernels import lean_kernel
+from surprise_cli.metrics.limits.primitives import smallest
+from surprise_cli.space.graph import Graph
 
 _STEPS = 400_000  # Restarts times k squared.
 _SHORTLIST = 96
 
 
-@kernel
-def search(
-    surprise: np.ndarray, k: int, dearest_step: float, children: np.ndarray, distances: np.ndarray, pool_size: int
+def restart_pool(
+    surprise: np.ndarray, promise: np.ndarray, k: int, dearest_step: float, children: Graph, size: int
 ) -> np.ndarray:
-    """The cheapest sequence found, followed by other items that the best restarts used."""
-    size, best = len(surprise), np.empty(k, np.int32)
-    keys, free = np.empty(size), np.empty(size, np.bool_)
-    for i in range(size):
-        free[i] = surprise[i] >= 0
-        keys[i] = surprise[i] if free[i] else np.inf
-    cheap, trial, cursors = smallest(keys, k), np.empty(k, np.int32), np.empty(k, np.int32)
-    least = _complete(surprise, free, cheap, children, distances, best, cursors, np.int64(0), np.inf)
+    """The cheapest sequence found, followed by other items that the best restarts used: up to `size` in all.
 
-    # A start can only help if it brings some item nearer than the dearest step that greedy took.
-    nearest, count = nearest_open(surprise, children, distances), 0
-    for i in range(size):
-        useful = nearest[i] < dearest_step
-        keys[i] = surprise[i] + nearest[i] + distances[i, min(k, distances.shape[1] - 1) // 2] if useful else np.inf
-        count += useful
-    most = max(_STEPS // (k * k), 16)
-    starts = smallest(keys, most) if count > most else np.flatnonzero(keys < np.inf).astype(np.int32)
+    `surprise` is infinite for closed items. Those of least `promise` are tried first, and infinite ones never.
+    """
+    is_free = surprise < np.inf
+    cheap = smallest(surprise, k)
+    cursors = np.empty(k, np.int32)
 
+    def complete(prefix: np.ndarray, starts: np.ndarray, ceiling: float) -> tuple[np.ndarray, np.ndarray]:
+        sequences = np.empty((len(starts), k), np.int32)
+        sequences[:, : len(prefix)] = prefix
+        sequences[:, len(prefix)] = starts
+        costs = np.empty(len(starts), np.float32)
+        _complete(surprise, is_free, cheap, *children, sequences, len(prefix) + 1, ceiling, cursors, costs)
+        return sequences, costs
+
+    sequences, costs = complete(cheap[:0], cheap[:1], np.inf)
+    best = sequences[0]
+    least = float(costs[0])
     ceiling = least + dearest_step  # A start that falls just short may still combine with another.
+
+    most_starts = max(_STEPS // k**2, 16)
+    starts = np.flatnonzero(promise < np.inf)
+    if len(starts) > most_starts:
+        starts = smallest(promise, most_starts)
+    sequences, costs = complete(best[:0], starts, ceiling)
+    shortlist = sequences[smallest(costs, min(_SHORTLIST, most_starts // 2))]
+
     for forced in range(1, k):
-        costs, before = np.empty(len(starts)), least
-        for n in range(len(starts)):
-            costs[n], trial[forced - 1] = np.inf, starts[n]
-            if _is_new(trial, forced - 1):
-                costs[n] = _complete(surprise, free, cheap, children, distances, trial, cursors, forced, ceiling)
-                if costs[n] < least:
-                    least = costs[n]
-                    for step in range(k):
-                        best[step] = trial[step]
-        if forced == 1:
-            shortlist = smallest(costs, min(_SHORTLIST, most // 2))
-            for n in range(len(shortlist)):
-                shortlist[n] = starts[shortlist[n]]
-            starts = shortlist
-        if least >= before:
+        if costs.min(initial=np.inf) >= least:
             break
-        trial[forced - 1] = best[forced - 1]
+        best = sequences[costs.argmin()]
+        least = float(costs.min())
+        sequences, costs = complete(best[:forced], shortlist[:, 0], ceiling)
 
-    pool, pooled, fresh = np.empty(max(pool_size, k), np.int32), 0, free.copy()
-    for n in range(-1, len(starts)):
-        if n >= 0:
-            trial[0] = starts[n]
-            _complete(surprise, free, cheap, children, distances, trial, cursors, np.int64(1), np.inf)
-        for item in trial if n >= 0 else best:
-            if fresh[item] and pooled < len(pool):
-                pool[pooled], fresh[item] = item, False
-                pooled += 1
-    return pool[:pooled]
-
-
-@lean_kernel
-def _is_new(sequence: np.ndarray, place: int) -> bool:
-    repeats = 0
-    for step in range(place):
-        repeats += sequence[step] == sequence[place]
-    return repeats == 0
+    distinct = dict.fromkeys(best.tolist() + shortlist.ravel().tolist())
+    return np.array(list(distinct)[:size], np.int32)
 
 
 @lean_kernel
 def _complete(
     surprise: np.ndarray,
-    free: np.ndarray,
+    is_free: np.ndarray,
     cheap: np.ndarray,
     children: np.ndarray,
     distances: np.ndarray,
-    sequence: np.ndarray,
-    cursors: np.ndarray,
+    sequences: np.ndarray,
     forced: int,
     ceiling: float,
-) -> float:
-    """Keep the first `forced` items and go on greedily along the neighbour lists; give up at `ceiling`."""
-    total, next_cheap, width, taken = 0.0, 0, children.shape[1], 0
-    while taken < len(sequence) and total < ceiling:
-        if taken >= forced:
-            while not free[cheap[next_cheap]]:
-                next_cheap += 1
-            sequence[taken] = cheap[next_cheap]
-        price = surprise[sequence[taken]]
-        for earlier in range(taken if taken >= forced else 0):
-            parent, a = sequence[earlier], cursors[earlier]
-            while a < width and distances[parent, a] < price:
-                if free[children[parent, a]]:
-                    sequence[taken], price = children[parent, a], distances[parent, a]
-                    break
-                a += 1
-            cursors[earlier] = a
-        total += price
-        free[sequence[taken]], cursors[taken] = False, 0
-        taken += 1
-    for step in range(taken):
-        free[sequence[step]] = True
-    return total if total < ceiling else np.inf
+    cursors: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """Keep the first `forced` items of each sequence, and go on greedily along the neighbour lists.
+
+    One that reaches `ceiling`, or that repeats a forced item, costs infinity.
+    """
+    k = sequences.shape[1]
+    width = children.shape[1]
+    for n in range(len(sequences)):
+        total = 0.0
+        next_cheap = 0
+        taken = 0
+        while taken < k and total < ceiling:
+            if taken < forced:
+                item = sequences[n, taken]
+                price = surprise[item] if is_free[item] else np.float32(np.inf)
+            else:
+                while not is_free[cheap[next_cheap]]:
+                    next_cheap += 1
+                item = cheap[next_cheap]
+                price = surprise[item]
+                for earlier in range(taken):
+                    parent = sequences[n, earlier]
+                    arc = cursors[earlier]
+                    while arc < width and distances[parent, arc] < price:
+                        if is_free[children[parent, arc]]:
+                            item = children[parent, arc]
+                            price = distances[parent, arc]
+                            break
+                        arc += 1
+                    cursors[earlier] = arc
+            total += price
+            sequences[n, taken] = item
+            is_free[item] = False
+            cursors[taken] = 0
+            taken += 1
+        for step in range(taken):
+            is_free[sequences[n, step]] = True
+        costs[n] = total if total < ceiling else np.inf

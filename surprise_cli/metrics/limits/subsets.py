@@ -2,29 +2,34 @@
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import greater, lean_kernel, lesser
 
 
-@kernel
 def subset_limits(surprise: np.ndarray, table: np.ndarray, k: int) -> tuple[float, float]:
     """The least and the most that k items hold, in 2^n n steps. table[j, i] = dist(i, j)."""
-    pool = len(surprise)
-    after, sizes = np.empty((1 << pool, pool), np.float32), np.zeros(1 << pool, np.int8)
-    lows, highs, least, most = np.zeros(1 << pool), np.zeros(1 << pool), np.inf, 0.0
-    for i in range(pool):
-        after[0, i] = surprise[i]
-    for subset in range(1, 1 << pool):
-        sizes[subset] = sizes[subset & (subset - 1)] + 1
-        if sizes[subset] > k:
-            continue
-        low, high, last = np.inf, 0.0, 0
-        for i in range(pool):
+    subsets = 1 << len(surprise)
+    sizes = np.bitwise_count(np.arange(subsets))
+    after = np.empty((subsets, len(surprise)), np.float32)
+    after[0] = surprise
+    least = np.zeros(subsets)
+    most = np.zeros(subsets)
+    _fill_subsets(table, np.flatnonzero(sizes <= k)[1:], after, least, most)
+    return float(least[sizes == k].min()), float(most[sizes == k].max())
+
+
+@lean_kernel
+def _fill_subsets(
+    table: np.ndarray, subsets: np.ndarray, after: np.ndarray, least: np.ndarray, most: np.ndarray
+) -> None:
+    """A subset is a mask of bits, and after[subset, i] is item i's surprise once it is known."""
+    for subset in subsets:
+        least[subset] = np.inf
+        last = 0
+        for i in range(len(table)):
             if subset >> i & 1:
-                rest, last = subset ^ (1 << i), i
-                low, high = min(low, lows[rest] + after[rest, i]), max(high, highs[rest] + after[rest, i])
-        for i in range(pool):
-            after[subset, i] = min(after[subset ^ (1 << last), i], table[last, i])
-        lows[subset], highs[subset] = low, high
-        if sizes[subset] == k:
-            least, most = min(least, low), max(most, high)
-    return least, most
+                last = i
+                rest = subset ^ (1 << i)
+                least[subset] = lesser(least[subset], least[rest] + after[rest, i])
+                most[subset] = greater(most[subset], most[rest] + after[rest, i])
+        for i in range(len(table)):
+            after[subset, i] = lesser(after[subset ^ (1 << last), i], table[last, i])

@@ -35,9 +35,11 @@ def find_limits(
         found[:, block] = limits.find(space, surprise, possible[block])
 
     limits.prepare(space)
-    # A user needs three rows of floats. The size of a block never depends on the number of threads.
-    user_bytes = 12 * space.size
+    # A user needs three rows of floats, and greedy's steps. No block's size depends on the number of threads.
+    longest = min(int(lengths.max(initial=0)), space.size)
+    user_bytes = 12 * space.size + 16 * longest
     size = int(np.clip(memory // 5 // user_bytes, 1, _USERS_AT_ONCE))
-    workers = int(np.clip(memory // 2 // (size * user_bytes), 1, thread_count()))
+    thread_bytes = size * user_bytes + limits.working_bytes(space.size, longest)
+    workers = int(np.clip(memory // 2 // thread_bytes, 1, thread_count()))
     parallel_map(fill, blocks(len(known), size), f"limits in {space.label}", workers)
     return Range(*found), possible
