@@ -5,7 +5,8 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.components import Component, Family
+from surprise_cli.core.components import Component
+from surprise_cli.core.families import Family
 from surprise_cli.core.memo import Lazy
 from surprise_cli.core.threads import progress
 from surprise_cli.metrics.limits.exact import EXACT_WITHIN, exact_maximum, exact_minimum
