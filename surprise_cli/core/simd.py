@@ -1,8 +1,8 @@
 """Values that a kernel holds in vector registers, `WIDTH` at a time.
 
 Numba vectorises a loop over an array, but keeps the running totals in memory; for the few loops
-that sum many short rows, holding them in registers is several times faster. LLVM fits these
-vectors to whatever processor it finds.
+that sum many short rows, holding them in registers is faster (`make bench TOPICS=kernels`).
+LLVM fits these vectors to whatever processor it finds.
 """
 
 import operator
@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-WIDTH = 64
+WIDTH = 32  # Two rows of running totals and their operands then fit AVX2's sixteen registers.
 _ALIGNMENT = 64
 
 
@@ -56,6 +56,8 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
 
 @intrinsic
 def store(_: Any, table: Any, row: Any, column: Any, value: Any) -> Any:
+    """The reverse of `load`."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[3], _address(context, builder, table, *arguments[:3]), align=1)
 
@@ -84,13 +86,28 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return then(a, a, then, then), emit
 
 
+@intrinsic
+def count_if_less(_: Any, counts: Any, a: Any, b: Any) -> Any:
+    """Lane by lane, `counts + (a < b)`, where all three are signed integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        minus_ones = builder.sext(builder.icmp_signed("<", *arguments[1:]), arguments[0].type)
+        return builder.sub(arguments[0], minus_ones)
+
+    return a(a, a, a), emit
+
+
 def _define(operation: Any, on_integers: str, on_floats: str) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
         instruction = on_floats if isinstance(a.dtype, types.Float) else on_integers
         return a(a, a), lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
 
-    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, Lanes) and a == b else None)
+    @overload(operation, strict=False)
+    def for_lanes(a: Any, b: Any) -> Any:
+        if isinstance(a, Lanes) and a == b:
+            return lambda a, b: apply(a, b)
+        return None
 
 
 _define(operator.add, "add", "fadd")

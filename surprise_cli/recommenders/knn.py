@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.kernels import kernel
-from surprise_cli.core.simd import WIDTH, aligned, every, if_less, load, store
+from surprise_cli.core.kernels import greater, kernel, lean_kernel
+from surprise_cli.core.simd import WIDTH, aligned, count_if_less, every, if_less, load, store
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.recommenders.base import Recommender, Scorer, Training
 from surprise_cli.space.distances import Cosine
@@ -34,7 +34,9 @@ class Knn(Recommender):
         return measured
 
     def fit(self, training: Training) -> Scorer:
-        ratings, space, together = training.ratings, training.space, training.spaces.co_ratings()
+        ratings = training.ratings
+        space = training.space
+        co_ratings = training.spaces.co_ratings()
         bounded = bool(training.spec and training.spec.distance.bounded)
         means = np.bincount(ratings.known.values, ratings.values, space.size) / np.maximum(ratings.popularity, 1)
 
@@ -42,23 +44,25 @@ class Knn(Recommender):
             known = ratings.known.take(users)
             residuals = (ratings.values[ratings.known.entries(users)] - means[known.values]).astype(np.float32)
             is_rated = np.bincount(known.values, minlength=space.size) > 0
-            rated, rows = np.flatnonzero(is_rated), (np.cumsum(is_rated, dtype=np.int32) - 1)[known.values]
-            whole = np.int16 if len(rated) < 2**15 - 1 else np.int32
-            out = np.empty((len(users), space.size), np.float32)
+            rated = np.flatnonzero(is_rated)
+            rows = (np.cumsum(is_rated) - 1).astype(np.uint32)[known.values]
+            scores = np.empty((len(users), space.size), np.float32)
 
             def fill(part: slice) -> None:
-                items = np.arange(part.start, part.stop)
-                distances, counts = space.rows(items, reverse=True), together.rows(items)
-                ranks, weights = aligned(len(rated), whole), aligned(len(rated), np.float32)
-                order = _sort_keys(distances.view(np.int32), rated)
-                order.sort(axis=1)
-                _lay_out(order, distances, counts, rated, bounded, self.shrinkage, ranks, weights)
+                candidates = np.arange(part.start, part.stop)
+                distances = space.rows(candidates, reverse=True)
+                counts = co_ratings.rows(candidates)
+                if len(rated) < space.size:
+                    distances = distances.take(rated, axis=1)
+                    counts = counts.take(rated, axis=1)
+                ranks = _nearness_ranks(distances)
+                weights = _weights(distances, counts, bounded, self.shrinkage)
                 _interpolate(
-                    ranks, weights, known.starts, rows, residuals, self.neighbours, means[part], out, part.start
+                    ranks, weights, known.starts, rows, residuals, self.neighbours, means[part], scores, part.start
                 )
 
             parallel_map(fill, blocks(space.size, WIDTH), f"kNN in {space.label}")
-            return out
+            return scores
 
         return score
 
@@ -83,38 +87,33 @@ class KnnCosine(Knn):
         return SpaceSpec(measured.model, Cosine())
 
 
-@kernel
-def _sort_keys(bits: np.ndarray, rated: np.ndarray) -> np.ndarray:
-    """A distance's bits above its item's place, so that ties go to the lower id."""
-    keys = np.empty((len(bits), len(rated)), np.int64)
-    for c in range(len(bits)):
-        for j in range(len(rated)):
-            keys[c, j] = (np.int64(bits[c, np.uint64(rated[j])]) << 32) | j
-    return keys
+def _nearness_ranks(distances: np.ndarray) -> np.ndarray:
+    """From candidates by rated items: each rated item's rank for each candidate, as rated items by lanes."""
+    rated = distances.shape[1]
+    # A distance's bits above its item's place, so that ties go to the lower id.
+    keys = distances.view(np.int32).astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(rated)
+    keys.sort(axis=1)
+    ranks = aligned(rated, np.int16 if rated < 2**15 - 1 else np.int32)
+    _write_ranks(keys, ranks)
+    return ranks
 
 
-@kernel
-def _lay_out(
-    order: np.ndarray,
-    distances: np.ndarray,
-    counts: np.ndarray,
-    rated: np.ndarray,
-    bounded: bool,
-    shrinkage: float,
-    ranks: np.ndarray,
-    weights: np.ndarray,
-) -> None:
-    """For each rated item, a row of its nearness rank and its weight for each of the tile's candidates."""
-    one, damping = np.float32(1), np.float32(max(shrinkage, 1e-30))
-    for c in range(len(order)):
-        for place in range(len(rated)):
-            ranks[np.uint32(order[c, place]), c] = place
-        for j in range(len(rated)):
-            distance, support = (
-                distances[c, np.uint64(rated[j])],
-                max(counts[c, np.uint64(rated[j])] - one, np.float32(0)),
-            )
-            weights[j, c] = (one - distance if bounded else one / (one + distance)) * support / (support + damping)
+@lean_kernel
+def _write_ranks(keys: np.ndarray, ranks: np.ndarray) -> None:
+    for c in range(len(keys)):
+        for place in range(keys.shape[1]):
+            ranks[np.uint32(keys[c, place]), c] = place
+
+
+def _weights(distances: np.ndarray, counts: np.ndarray, bounded: bool, shrinkage: float) -> np.ndarray:
+    """From candidates by rated items: the shrunk similarities, as rated items by lanes."""
+    similarities = 1 - distances if bounded else 1 / (1 + distances)
+    support = np.maximum(counts - 1, 0)
+    weights = aligned(distances.shape[1], np.float32)
+    weights[:, : len(distances)] = (similarities * support / (support + np.float32(max(shrinkage, 1e-30)))).T
+    return weights
 
 
 @kernel
@@ -129,25 +128,28 @@ def _interpolate(
     out: np.ndarray,
     offset: int,
 ) -> None:
-    """All candidates of the tile at once: bisect for the rank that cuts off the neighbours, then sum below it."""
-    whole, sums, bits = (ranks.dtype.type, np.empty((2, WIDTH), np.float32), int(np.log2(max(len(ranks), 1))) + 1)
-    none, one, nothing = every(whole(0)), every(whole(1)), every(np.float32(0))
+    """A lane for each candidate: bisect for the rank that cuts off the user's neighbours, then sum below it."""
+    rank = ranks.dtype.type
+    bits = int(np.log2(greater(len(ranks), 1))) + 1
+    sums = np.empty((2, WIDTH), np.float32)
+    nothing = every(np.float32(0))
     for u in range(len(out)):
-        first, last, cut = starts[u], starts[u + 1], every(whole(len(ranks)))
-        if last - first > neighbours:
-            cut = none
+        history = range(np.uint64(starts[u]), np.uint64(starts[u + 1]))
+        cut = every(rank(len(ranks)))
+        if starts[u + 1] - starts[u] > neighbours:
+            cut = every(rank(0))
             for bit in range(bits - 1, -1, -1):
-                trial, even, odd = cut + every(whole(1 << bit)), none, none
-                for n in range(first, last - 1, 2):  # Two counts, so that neither waits for the other.
-                    even = if_less(load(ranks, rows[np.uint64(n)], 0), trial, even + one, even)
-                    odd = if_less(load(ranks, rows[np.uint64(n + 1)], 0), trial, odd + one, odd)
-                if (last - first) % 2:
-                    even = if_less(load(ranks, rows[last - 1], 0), trial, even + one, even)
-                cut = if_less(even + odd, every(whole(neighbours + 1)), trial, cut)
-        total, weighted = nothing, nothing
-        for n in range(np.uint64(first), np.uint64(last)):
+                trial = cut + every(rank(1 << bit))
+                below = every(rank(0))
+                for n in history:
+                    below = count_if_less(below, load(ranks, rows[n], 0), trial)
+                cut = if_less(below, every(rank(neighbours + 1)), trial, cut)
+
+        total = weighted = nothing
+        for n in history:
             weight = if_less(load(ranks, rows[n], 0), cut, load(weights, rows[n], 0), nothing)
-            total, weighted = total + weight, weighted + weight * every(residuals[n])
+            total = total + weight
+            weighted = weighted + weight * every(residuals[n])
         store(sums, 0, 0, total)
         store(sums, 1, 0, weighted)
         scores = out[u, offset:]
