@@ -11,7 +11,7 @@ from surprise_cli.core.memo import Lazy
 from surprise_cli.core.threads import progress
 from surprise_cli.metrics.limits.exact import EXACT_WITHIN, exact_maximum, exact_minimum
 from surprise_cli.metrics.limits.greedy import greedy_steps
-from surprise_cli.metrics.limits.maximum import LARGEST_POOL, tight_maximum
+from surprise_cli.metrics.limits.maximum import clique_pool, tight_maximum
 from surprise_cli.metrics.limits.minimum import Arcs, MinimumSearch
 from surprise_cli.metrics.limits.primitives import Limit
 from surprise_cli.metrics.limits.subsets import subset_limits
@@ -73,7 +73,7 @@ class Tight(Limits):
 
     def working_bytes(self, size: int, k: int) -> int:
         # Some rows of the catalogue; the moats; and a pool's table, with the indices that gather it.
-        return 64 * size + 2 * 10**6 + 16 * min(2 * k, LARGEST_POOL) ** 2
+        return 64 * size + 2 * 10**6 + 16 * clique_pool(size, k) ** 2
 
     def find(self, space: Space, surprise: np.ndarray, lengths: np.ndarray) -> Range:
         low_steps, high_steps = greedy_steps(space, surprise, lengths)

@@ -1,5 +1,7 @@
 """The tight maximum for one user: the most surprising sequence that can be found, and a proven ceiling over it."""
 
+import math
+
 import numpy as np
 
 from surprise_cli.metrics.limits.branching import branch_and_bound
@@ -10,7 +12,7 @@ from surprise_cli.metrics.limits.primitives import LONGEST_SHORT_LIST, TOLERANCE
 from surprise_cli.space.spaces import Space
 
 LARGEST_POOL = 1024
-_SMALLEST_POOL = 64
+_SEARCHED_POOL = 64
 _BRANCH_STEPS = 120_000
 
 
@@ -22,10 +24,20 @@ def tight_maximum(space: Space, row: np.ndarray, greedy_steps: np.ndarray, least
     k = len(greedy_steps)
     greedy = greedy_steps.sum()
     tolerance = TOLERANCE * (greedy - least)
-    size = int(np.clip(2 * k, _SMALLEST_POOL, LARGEST_POOL))
-    if k <= LONGEST_SHORT_LIST:
-        return search_pool(space, row, k, greedy, size, tolerance, _BRANCH_STEPS)
-    return _bound_by_cliques(space, row, greedy_steps, size, tolerance)
+    size = clique_pool(space.size, k)
+    if k > LONGEST_SHORT_LIST:
+        return _bound_by_cliques(space, row, greedy_steps, size, tolerance)
+    limit = search_pool(space, row, k, greedy, _SEARCHED_POOL, tolerance, _BRANCH_STEPS)
+    # In a large catalogue, a gap that is left is mostly due to the items outside that pool.
+    if size >= 4 * _SEARCHED_POOL and limit.proven - limit.found > 2 * tolerance:
+        proven = min(limit.proven, _bound_by_cliques(space, row, greedy_steps, size, tolerance).proven)
+        limit = Limit(limit.found, max(limit.found, proven))
+    return limit
+
+
+def clique_pool(size: int, k: int) -> int:
+    """How many of so many items to sort into cliques: their table should cost a fraction of greedy's 2k rows."""
+    return min(max(2 * k, math.isqrt(k * size // 4)), LARGEST_POOL)
 
 
 def _bound_by_cliques(space: Space, row: np.ndarray, greedy_steps: np.ndarray, size: int, tolerance: float) -> Limit:

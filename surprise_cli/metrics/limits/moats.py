@@ -65,7 +65,7 @@ class Moats:
         items = self._surprise, self._cheapest, self._seeds, self._node_of
         self._node_of[self._used["item"]] = -1
         count, work = _grow(*items, *self._parents, self._nodes, self._owed, self._k, level, budget - self.work)
-        self.work += work + len(self._seeds)
+        self.work += work + len(self._surprise)
         self._used = self._nodes[:count]
         return _least_owed(*items, self._others_pay, self._used, self._owed, self._least)
 
