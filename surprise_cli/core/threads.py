@@ -103,9 +103,14 @@ def parallel_map(
     workers = min(workers or thread_count(), len(tasks))
     with serial_blas():
         if workers <= 1:
-            return [function(task) for task in progress(tasks, label)]
+            return list(progress(map(function, tasks), label, len(tasks)))
         pool = ThreadPoolExecutor(workers)
+
+        def results() -> Iterator[R]:
+            # No task starts before the bar does, so a loop inside one is shown as the inner.
+            yield from pool.map(function, tasks)
+
         try:
-            return list(progress(pool.map(function, tasks), label, len(tasks)))
+            return list(progress(results(), label, len(tasks)))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

@@ -57,7 +57,7 @@ class _Side:
         self.cell_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
         points = embedding.points[self.items]
         # A product of two points is off by less than this share of their squared lengths, so each bound allows for it.
-        error = (points.shape[1] + 8) * np.finfo(np.float32).eps
+        error = (points.shape[1] + 64) * np.finfo(np.float32).eps
         lengths = np.einsum("ij,ij->i", points, points)
         self.slack = error * lengths + embedding.unresolved[self.items] + np.float32(_UNDERFLOW)
         self.lengths = lengths - self.slack
@@ -119,7 +119,7 @@ class _Search(NamedTuple):
         self._meet(second, first, backward & ~is_mutual.T.repeat(second.side.sizes, axis=1))
 
     def _meet(self, guests: _Approach, hosts: _Approach, needs: np.ndarray) -> None:
-        for number in np.flatnonzero(needs.any(axis=1)):
+        for number in np.flatnonzero(needs.any(axis=1)).tolist():
             self._compare(guests, needs[number].nonzero()[0], hosts, hosts.side.cell(number))
 
     def _compare(

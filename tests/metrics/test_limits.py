@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.item_surprise import catalogue_surprise, nearest_earlier, nearest_known
-from surprise_cli.metrics.limits import Exact, Greedy, Range, Tight
+from surprise_cli.metrics.limits import Exact, Greedy, Range, Tight, maximum, minimum, moats
 from surprise_cli.metrics.limits.chains import chain_ceiling
+from surprise_cli.metrics.limits.cliques import clique_caps
+from surprise_cli.metrics.limits.primitives import smallest
 from surprise_cli.metrics.limits.subsets import subset_limits
 from surprise_cli.metrics.limits.users import find_limits
 from surprise_cli.metrics.surprise import surprise_columns
@@ -76,12 +78,18 @@ def test_exact_is_brute_force_and_greedy_is_its_definition(kind, seed, k):
     assert (greedy.least, greedy.most) == pytest.approx([oracles.greedy(d, known, k, f) for f in (min, max)])
 
 
+@pytest.mark.parametrize("longest_short_list", [16, 0])
 @settings(max_examples=400)
-@given(kinds, seeds, st.integers(1, 13), st.sampled_from([1, 3, 512]), st.integers(1, 3))
-def test_the_truth_lies_between_the_tight_limits_and_their_bounds(kind, seed, k, width, history):
+@given(kinds, seeds, st.integers(1, 13), st.sampled_from([1, 3, 512]), st.integers(1, 3), st.sampled_from([4, 1024]))
+def test_the_truth_lies_between_the_tight_limits_and_their_bounds(
+    longest_short_list, kind, seed, k, width, history, pool
+):
     d, known = distances(kind, 16, seed), list(range(history))
     with pytest.MonkeyPatch.context() as patch:  # Short neighbour lists may loosen a bound, but never break it.
         patch.setattr(neighbours, "_MOST", width)
+        patch.setattr(maximum, "LARGEST_POOL", pool)
+        patch.setattr(maximum, "LONGEST_SHORT_LIST", longest_short_list)
+        patch.setattr(minimum, "LONGEST_SHORT_LIST", longest_short_list)
         found = limits_of(Searched(), d, known, k)
     least, most = truth(d, known, k)
     chain = [found.floor, least, found.least, found.greedy_least]
@@ -119,6 +127,47 @@ def test_in_a_larger_catalogue_the_exact_score_lies_in_the_interval(kind, seed):
         result = measured(method, d, [0], listed)
         assert result["normalised_low"][0] - 1e-6 <= exact <= result["normalised_high"][0] + 1e-6
     assert result["normalised_surprise"][0] == pytest.approx(exact, abs=1e-5)
+
+
+@given(kinds, seeds, st.integers(2, 3), st.integers(0, 2))
+def test_the_bounds_hold_when_few_items_get_moats_and_few_are_searched(kind, seed, k, known_sevens):
+    d = distances(kind, 30, seed)
+    known = [0, *range(1, 1 + 7 * known_sevens)]
+    with pytest.MonkeyPatch.context() as patch:  # As in a large catalogue.
+        patch.setattr(moats, "_FEWEST_SEEDS", 1)
+        patch.setattr(maximum, "_SEARCHED_POOL", k)
+        patch.setattr(maximum, "clique_pool", lambda size, k: 4 * k)
+        found = limits_of(Searched(), d, known, k)
+    least, most = oracles.brute_force(d, known, k)
+    assert (np.diff([found.floor, least, found.least]) >= -1e-6).all()
+    assert (np.diff([found.most, most, found.ceiling]) >= -1e-6).all()
+
+
+@given(kinds, seeds, st.floats(0, 1))
+def test_no_sequence_pays_more_than_the_highest_caps_of_the_cliques(kind, seed, last_step):
+    d = distances(kind, 11, seed)
+    pool = 1 + np.argsort(-d[1:, 0], kind="stable")
+    table = np.maximum(d, d.T)[np.ix_(pool, pool)].astype(np.float32)
+    ceilings = np.sort(clique_caps(d[pool, 0].astype(np.float32), table, last_step))[::-1].cumsum(dtype=float)
+    assert (ceilings >= [truth(d, [0], k)[1] - 1e-6 for k in range(1, 11)]).all()
+
+
+@pytest.mark.parametrize("k", [17, 100, 256, 257, 390])
+def test_long_lists_enter_the_clusters_and_prove_it(k):
+    """Beside the user, items lie 1 apart. Far off lie 40 clumps of 10 copies, each 3 from the last."""
+    points = np.r_[0, -np.arange(1, 401), np.repeat(3.0 * np.arange(1, 41), 10)]
+    found = limits_of(Tight(), np.abs(points[:, None] - points), [0], k)
+    assert found.greedy_least == k
+    assert found.least == 3 * (k // 10) + min(k % 10, 3)
+    assert found.least - 3 <= found.floor <= found.least
+
+
+@given(seeds, st.sampled_from([1, 7, 128, 129, 400, 900]))
+def test_smallest_is_a_stable_sort_of_the_finite_keys(seed, count):
+    keys = np.random.default_rng(seed).integers(-40, 41, 500).astype(np.float32)
+    keys[keys == 40] = np.inf
+    expected = np.argsort(keys, kind="stable")[: min(count, np.isfinite(keys).sum())]
+    np.testing.assert_array_equal(smallest(keys, count), expected)
 
 
 def test_tight_finds_the_cluster_that_greedy_will_not_pay_to_enter():

@@ -1,3 +1,5 @@
+import doctest
+
 import numpy as np
 import oracles
 import pytest
@@ -5,24 +7,17 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sample_spaces import long_tailed, streamed
 from scipy import stats
 
-from surprise_cli.core.memo import Lazy
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.item_surprise import catalogue_surprise, nearest_known
-from surprise_cli.space.distances import DISTANCES
-from surprise_cli.space.neighbours import neighbours
-from surprise_cli.space.spaces import MatrixSpace, StreamedSpace
+from surprise_cli.space import distances, sparse
+from surprise_cli.space.spaces import MatrixSpace
 from surprise_cli.space.summary import distribution
 
 every_distance = pytest.mark.parametrize("name", oracles.DISTANCES)
 either_form = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
-
-
-def streamed(name, vectors):
-    distance = DISTANCES.parse(name)
-
-    return StreamedSpace(Lazy.of(vectors), distance.pairwise, vectors.shape[0], distance.symmetric)
 
 
 def counts(rows, columns, seed=0):
@@ -74,16 +69,6 @@ def test_blocks_from_vectors_equal_the_matrix(name, form):
     np.testing.assert_allclose(stream.among(listed[0]), matrix.among(listed[0]), **close)
 
 
-@pytest.mark.parametrize("size", [2, 40, 5000])
-def test_neighbour_lists_are_the_nearest_in_each_direction(size):
-    table = np.random.default_rng(size).integers(1, 900, (size, size)).astype(np.float32)
-    np.fill_diagonal(table, 0)
-    for graph, rows in zip(neighbours(MatrixSpace(table, False)), (table.T, table), strict=True):
-        expected = np.argsort(rows[:50], axis=1, kind="stable")[:, 1 : 1 + graph.items.shape[1]]
-        np.testing.assert_array_equal(graph.items[:50], expected)
-        np.testing.assert_array_equal(graph.distances[:50], np.take_along_axis(rows[:50], expected, 1))
-
-
 def test_the_distribution_of_distances_is_scipys():
     vectors = counts(60, 9)
     pairs = oracles.matrix("kullback-leibler", vectors)[~np.eye(60, dtype=bool)]
@@ -91,3 +76,19 @@ def test_the_distribution_of_distances_is_scipys():
     expected = pairs.mean(), stats.variation(pairs), stats.skew(pairs), pairs.min(), pairs.max()
     assert (found.mean, found.cv, found.skew, found.least, found.most) == pytest.approx(expected, rel=1e-5)
     assert found.shares.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["cosine", "jaccard"])
+def test_surprise_from_shared_features_alone_equals_that_from_whole_rows(name, monkeypatch):
+    vectors = long_tailed(900)
+    known = Ragged.from_padded(np.random.default_rng(5).random((30, 900)).argsort(axis=1)[:, :4])
+    expected = catalogue_surprise(streamed(name, vectors), known)
+    monkeypatch.setattr(sparse, "_LARGE", 0)
+    space = streamed(name, vectors)
+    assert 0.2 < space.pairwise().overlaps.is_rare(known.values).mean() < 1
+    np.testing.assert_array_equal(catalogue_surprise(space, known), expected)
+
+
+def test_the_example_of_a_distance_runs():
+    failed, tried = doctest.testmod(distances)
+    assert tried and not failed

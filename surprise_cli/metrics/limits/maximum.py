@@ -50,7 +50,7 @@ def _bound_by_cliques(space: Space, row: np.ndarray, greedy_steps: np.ndarray, s
         return Limit(found, max(found, proven))
 
     # An item that offers less than greedy's last step will not be among the highest caps.
-    size = min(size, max(np.count_nonzero(caps > greedy_steps[-1]), k))
+    size = min(size, max(int(np.count_nonzero(caps > greedy_steps[-1])), k))
     alone = caps[:size]
     table = space.among(ranked[:size])
     if not space.symmetric:  # Otherwise exchanges all but never improve on greedy.

@@ -98,7 +98,7 @@ def _complete(
                             break
                         arc += 1
                     cursors[earlier] = arc
-            total += price
+            total += np.float64(price)
             sequences[n, taken] = item
             is_free[item] = False
             cursors[taken] = 0
