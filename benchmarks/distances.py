@@ -51,15 +51,20 @@ def _peers(name, vectors):
 
 def _best_peer(name, vectors):
     """Peers that would take over 10 s are timed on 256 rows, and scaled."""
-    size, times = vectors.shape[0], {}
+    size = vectors.shape[0]
+    times = {}
     for peer, rows in _peers(name, vectors).items():
         estimate = best_time(partial(rows, min(size, 256)), 1) * size / min(size, 256)
         times[peer] = estimate if estimate > 10 else best_time(partial(rows, size), 1 if estimate > 2 else 3)
     return min(times.items(), key=lambda pair: pair[1])
 
 
+def streamed(distance, vectors):
+    return StreamedSpace(Lazy.of(vectors), distance.pairwise, vectors.shape[0], distance.symmetric)
+
+
 def matrix(distance, vectors):
-    return StreamedSpace(Lazy.of(vectors), distance.pairwise, vectors.shape[0], distance.symmetric).matrix()
+    return streamed(distance, vectors).matrix()
 
 
 def run(bench):
