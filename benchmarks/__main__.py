@@ -10,7 +10,19 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-TOPICS = ["study", "scoring", "limits", "distances", "metrics", "curiosity", "drift", "scale"]
+TOPICS = [
+    "study",
+    "scoring",
+    "limits",
+    "distances",
+    "neighbours",
+    "kernels",
+    "startup",
+    "metrics",
+    "curiosity",
+    "drift",
+    "scale",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", help=f"some of {', '.join(TOPICS)}")
