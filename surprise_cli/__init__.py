@@ -14,13 +14,16 @@ if TYPE_CHECKING:
     from surprise_cli.core.errors import SurpriseError as SurpriseError
     from surprise_cli.evaluation.drift_result import Drift as Drift
     from surprise_cli.evaluation.evaluator import Evaluator as Evaluator
-    from surprise_cli.evaluation.reranking import Reranking as Reranking
+    from surprise_cli.evaluation.rerank_result import Reranking as Reranking
     from surprise_cli.evaluation.score_result import Score as Score
     from surprise_cli.experiment.saved import open_results as open_results
     from surprise_cli.metrics.base import Metric as Metric
     from surprise_cli.recommenders.base import Recommender as Recommender
     from surprise_cli.recommenders.base import Training as Training
     from surprise_cli.report.audit_page import write_report as write_report
+    from surprise_cli.rerankers.base import RerankMethod as RerankMethod
+    from surprise_cli.rerankers.candidates import Candidates as Candidates
+    from surprise_cli.rerankers.serving import Reranker as Reranker
     from surprise_cli.space.distances import Distance as Distance
 
 _MODULES = {
@@ -34,7 +37,10 @@ _MODULES = {
     "open_results": "experiment.saved",
     "Score": "evaluation.score_result",
     "Drift": "evaluation.drift_result",
-    "Reranking": "evaluation.reranking",
+    "Reranking": "evaluation.rerank_result",
+    "Reranker": "rerankers.serving",
+    "RerankMethod": "rerankers.base",
+    "Candidates": "rerankers.candidates",
     "Distance": "space.distances",
     "Metric": "metrics.base",
     "Recommender": "recommenders.base",

@@ -30,6 +30,7 @@ from surprise_cli.evaluation.drift_result import Drift
 from surprise_cli.evaluation.gates import Thresholds
 from surprise_cli.evaluation.options import ListOptions, Options, naming_unknown_options
 from surprise_cli.evaluation.recommending import make_lists
+from surprise_cli.evaluation.rerank_result import Reranking
 from surprise_cli.evaluation.score_result import Score
 from surprise_cli.io.lists import ListSource
 from surprise_cli.io.reader import Reader, Reading
@@ -38,7 +39,10 @@ from surprise_cli.io.vectors import VectorSource
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.limits import Limits
 from surprise_cli.recommenders.base import Recommender, Request
-from surprise_cli.rerankers.algorithm import ALGORITHMS, Reranked
+from surprise_cli.rerankers.algorithm import ALGORITHMS
+from surprise_cli.rerankers.base import RerankMethod
+from surprise_cli.rerankers.options import RerankOptions
+from surprise_cli.rerankers.serving import Reranker
 from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.distances import Cosine, Distance, distance_from
 from surprise_cli.space.models import Model
@@ -288,23 +292,95 @@ class Evaluator:
         self,
         lists: ListSource,
         *,
-        by: Literal["curiosity", "surprise"],
-        weight: float = 0.5,
-        pool: int = defaults.POOL,
-        top_n: int | None = None,
-        forgetting: float = defaults.FORGETTING,
-        counts: Named = "catalogue",
-        untimed: Literal["refuse", "shuffle"] = "refuse",
-        sweep: bool = False,
+        by: Named | RerankMethod = defaults.RERANK_BY,
+        weight: float | None = None,
+        max_loss: float | None = None,
         held_out: Source | None = None,
+        top_n: int | None = None,
+        pool: int = defaults.POOL,
+        sweep: bool = False,
+        users: SampleSize | None = None,
         system: str | None = None,
         drop_unknown: bool = False,
-    ) -> reranking.Reranking:
-        """Re-rank the first `pool` items of each list. A `weight` of 0 changes nothing."""
+        forgetting: float = defaults.FORGETTING,
+        counts: Named = defaults.COUNTS,
+        untimed: Literal["refuse", "shuffle"] = defaults.UNTIMED,
+    ) -> Reranking:
+        """Trade some of the lists' accuracy for surprise: at a weight, or within a budget.
+
+        Args:
+            lists: Each user's candidates, such as their top 100, with the recommender's scores if there are any.
+            by: `surprise`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
+            weight: 0 changes nothing, and 1 ignores the base order. With neither this nor held-out ratings, a gentle
+                one is used.
+            max_loss: Find the strongest weight that loses at most this share of NDCG. With held-out ratings and no
+                weight, it is 0.02.
+            held_out: What users chose that the recommender did not see, in place of the evaluator's own. The budget is
+                tuned on it, and `surprise` learns from it; so judge the result on other ratings.
+            top_n: Cut the new lists to this length, and judge that many places. By default they come back whole, and
+                the top 10 is judged.
+            pool: How many of each list's first items may move.
+            sweep: Also try every method at several weights, for `frontiers`.
+            users: `all`, `auto`, or the size of the seeded sample that surprise, depth and diversity are measured on.
+                By default 2,000, or fewer in a large catalogue.
+            system: Which system's lists to use, if the table has several.
+            drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
+            forgetting: For `curiosity`: how fast exposure to a topic dulls it.
+            counts: For `curiosity`: where topics are counted.
+            untimed: For `curiosity`: whether to `refuse` ratings that have no times, or `shuffle` them.
+
+        Returns:
+            A `Reranking`: the new `lists`, the `weight`, the `loss` and `gain`, and a `summary` of before and after.
+        """
         curiosity = {"forgetting": forgetting, "counts": counts, "untimed": untimed}
-        how = validate(Reranked, {"by": by, "weight": weight, "pool": pool} | curiosity)
+        how = validate(RerankOptions, {"by": by, "weight": weight, "max_loss": max_loss, "pool": pool} | curiosity)
         options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown})
-        return reranking.rerank(self._for_call(held_out), lists, system, how.method, how.weight, sweep, options)
+        sample = None if users is None else validate(ListOptions, {"users": users}).users
+        return reranking.rerank(self._for_call(held_out), lists, system, how, options, sweep, sample)
+
+    @naming_unknown_options
+    def reranker(
+        self,
+        candidates: ListSource,
+        *,
+        by: Named | RerankMethod = defaults.RERANK_BY,
+        weight: float | None = None,
+        max_loss: float | None = None,
+        held_out: Source | None = None,
+        top_n: int | None = None,
+        pool: int = defaults.POOL,
+        system: str | None = None,
+        drop_unknown: bool = False,
+        forgetting: float = defaults.FORGETTING,
+        counts: Named = defaults.COUNTS,
+        untimed: Literal["refuse", "shuffle"] = defaults.UNTIMED,
+    ) -> Reranker:
+        """Fit a re-ranker as `rerank` does, to serve single requests with.
+
+        Args:
+            candidates: Some users' candidates, such as their top 100, with the recommender's scores if there are any.
+            by: `surprise`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
+            weight: 0 changes nothing, and 1 ignores the base order. With neither this nor held-out ratings, a gentle
+                one is used.
+            max_loss: Find the strongest weight that loses at most this share of NDCG. With held-out ratings and no
+                weight, it is 0.02.
+            held_out: What users chose that the recommender did not see, in place of the evaluator's own. The budget is
+                tuned on it, and `surprise` learns from it; so judge the result on other ratings.
+            top_n: The length of list that the budget is for; by default 10.
+            pool: How many of each list's first items may move.
+            system: Which system's lists to use, if the table has several.
+            drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
+            forgetting: For `curiosity`: how fast exposure to a topic dulls it.
+            counts: For `curiosity`: where topics are counted.
+            untimed: For `curiosity`: whether to `refuse` ratings that have no times, or `shuffle` them.
+
+        Returns:
+            A `Reranker`, which has an example.
+        """
+        curiosity = {"forgetting": forgetting, "counts": counts, "untimed": untimed}
+        how = validate(RerankOptions, {"by": by, "weight": weight, "max_loss": max_loss, "pool": pool} | curiosity)
+        options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown})
+        return reranking.reranker(self._for_call(held_out), candidates, system, how, options)
 
     @naming_unknown_options
     def stock(self, *, users: SampleSize = "all", length: int | None = None) -> pd.DataFrame:

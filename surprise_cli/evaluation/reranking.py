@@ -1,107 +1,183 @@
-"""`rerank`, from a file of candidates to new lists; and the sweep of a re-ranker's weight."""
+"""`rerank` and `reranker`: from a file of candidates to a weight, and from that to new lists or to serving."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
 
 from surprise_cli.core import defaults
 from surprise_cli.core.errors import ConfigError
-from surprise_cli.data.lists import Lists
+from surprise_cli.data.lists import ListFile, Lists
+from surprise_cli.data.sampling import SampleSize
+from surprise_cli.evaluation.frontiers import frontiers
 from surprise_cli.evaluation.inputs import announce, read_one_system
 from surprise_cli.evaluation.options import ListOptions
-from surprise_cli.evaluation.scores import SURPRISE, Measurement, score_lists
-from surprise_cli.metrics.accuracy import Ndcg, Recall
-from surprise_cli.recommenders.base import Training
-from surprise_cli.rerankers.base import AtWeight, Method
+from surprise_cli.evaluation.rerank_job import RerankJob
+from surprise_cli.evaluation.rerank_measures import Gauge, relative_loss
+from surprise_cli.evaluation.rerank_result import Reranking
+from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.rerankers.batch import Batch
+from surprise_cli.rerankers.budget import FOLDS, Tuner
 from surprise_cli.rerankers.curiosity.method import ByCuriosity
-from surprise_cli.space.spec import SpaceSpec
+from surprise_cli.rerankers.options import RerankOptions
+from surprise_cli.rerankers.serving import Reranker
 
 if TYPE_CHECKING:
     from surprise_cli.evaluation.evaluator import Evaluator
 
-WEIGHTS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
+log = logging.getLogger(__name__)
+_FAINTEST = 1e-9  # A weight at which only what was learnt of accuracy moves anything.
+_CLOSE_ENOUGH = 0.005
 
 
 @dataclass(frozen=True)
-class Reranking:
-    """The result of `rerank`.
+class _Settled:
+    """The weight, and what held-out ratings say of it."""
 
-    Attributes:
-        lists: `user_id, item_id, rank, score`, where the score only repeats the new order.
-        sweep: Accuracy and normalised surprise at each of several weights, if asked for.
-        left_out: Counts of what was left out or flagged.
-    """
-
-    lists: pd.DataFrame
-    sweep: pd.DataFrame | None
-    left_out: dict[str, int]
-    _curves: Callable[[], pd.DataFrame] | None = field(repr=False)
-
-    def curves(self) -> pd.DataFrame:
-        """Each user's curve, prime, sweet spot and flag."""
-        if self._curves is None:
-            raise ConfigError("Only re-ranking by curiosity fits curves.")
-        return self._curves()
+    batch: Batch  # With whatever the method has learnt.
+    weight: float
+    max_loss: float | None = None
+    loss: Estimate | None = None
+    tuner: Tuner | None = None  # If anything was tuned.
+    fold_weights: Sequence[float] = ()
+    cautions: tuple[str, ...] = ()
 
 
 def rerank(
     evaluator: "Evaluator",
     lists: Any,
     system: str | None,
-    method: Method,
-    weight: float,
-    swept: bool,
+    how: RerankOptions,
     options: ListOptions,
+    swept: bool,
+    users: SampleSize | None,
 ) -> Reranking:
+    file, job = _start(evaluator, lists, system, how, options)
+    left_out = dict(evaluator.prepared.left_out) | job.left_out
+    curves = None
+    if isinstance(job.batch.method, ByCuriosity):
+        model = job.batch.method.model(job.batch.training)
+        curves = partial(model.frame, job.ratings.users)
+        left_out |= model.caveats()
+    settled = _settle(job, how)
+    table = frontiers(job, file, how, options, users) if swept else None
+    reranked = settled.batch.reranked(settled.weight)
+    base = job.measurable(job.batch.lists)
+    judged = job.measurable(reranked)
+    if settled.tuner is not None:
+        # The users that it was tuned on are judged by lists that were not tuned on them.
+        base = _with_lists_of(base, job.measurable(settled.tuner.examples.batch.lists))
+        judged = _with_lists_of(judged, job.measurable(settled.tuner.lists(settled.fold_weights)))
+    return Reranking(
+        lists=reranked.frame(job.ratings.users, job.ratings.items),
+        by=job.batch.method.label,
+        weight=settled.weight,
+        max_loss=settled.max_loss,
+        top_n=job.batch.top_n,
+        loss=settled.loss,
+        is_cross_validated=settled.tuner is not None,
+        cautions=settled.cautions,
+        frontiers=table,
+        left_out=announce(left_out),
+        _gauge=Gauge.of(evaluator, base, users),
+        _judged=judged,
+        _reranker=partial(job.reranker, settled.batch, settled.weight),
+        _curves=curves,
+    )
+
+
+def reranker(
+    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+) -> Reranker:
+    _, job = _start(evaluator, lists, system, how, options)
+    settled = _settle(job, how)
+    announce(dict(evaluator.prepared.left_out) | job.left_out)
+    return job.reranker(settled.batch, settled.weight)
+
+
+def _start(
+    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+) -> tuple[ListFile, RerankJob]:
+    if how.max_loss is not None and evaluator.held_out is None:
+        raise ConfigError("A budget needs held-out ratings to measure the loss on. Give --held-out, or a --weight.")
     file = read_one_system(evaluator, lists, system)
     evaluator.finish_reading()
-    # A method that reads no space needs no vectors, so its catalogue is every item that either file names.
-    dataset = evaluator.dataset
-    if not method.reads_space:
-        dataset = replace(evaluator.read, ratings=evaluator.in_model(None).ratings)
-        dataset = dataset.over(evaluator.read.catalogue.union(evaluator.read.items.ids))
-    dataset = replace(dataset, ratings=dataset.ratings.among(dataset.ratings.users.union(file.users)))
-    training = Training(evaluator.spaces.of(dataset), evaluator.options.spec, evaluator.options.seed)
-    matched = file.match(dataset.ratings, options.drop_unknown, cold=True)
-    at_weight = method.prepare(training, replace(matched.lists, scores=None))
-    counted = {
-        "listed_items_outside_catalogue": matched.left_out["listed_items_outside_catalogue"],
-        "lists_unchanged_for_lack_of_history": matched.left_out["listed_users_without_history"],
-    }
-    curves = None
-    if isinstance(method, ByCuriosity):
-        model = method.model(training)
-        curves = partial(model.frame, dataset.ratings.users)
-        counted |= model.caveats()
-    table = None
-    if swept:
-        top_n = options.top_n or defaults.TOP_N
-        if evaluator.held_out is None and matched.lists.items.lengths.max() <= top_n:
-            raise ConfigError(f"A sweep needs held-out ratings, or lists longer than the top {top_n} that it judges.")
-
-        def measurable(weight: float) -> Lists:
-            return at_weight(weight).moved(dataset.ratings, evaluator.ratings)
-
-        table = sweep(evaluator, evaluator.options.spec, measurable, WEIGHTS, top_n)
-    frame = at_weight(weight).top(options.top_n).frame(dataset.ratings.users, dataset.catalogue)
-    return Reranking(frame, table, announce(dict(evaluator.prepared.left_out) | counted), curves)
+    return file, RerankJob.of(evaluator, file, how.method, how.pool, options)
 
 
-def sweep(
-    evaluator: "Evaluator", spec: SpaceSpec, at_weight: AtWeight, weights: Sequence[float], top_n: int
-) -> pd.DataFrame:
-    """A row for each weight. Without held-out ratings, `kept`, the share of the base list that stays, stands alone."""
-    base = at_weight(0).top(top_n)
-    how = Measurement(spec, (Recall(), Ndcg()) if evaluator.held_out else (), evaluator.held_out)
-    rows = []
-    for weight in weights:
-        lists = at_weight(weight).top(top_n)
-        scores = score_lists(evaluator, lists, how)
-        row = {"weight": weight, "top_n": top_n, "limits": evaluator.options.limits.name}
-        for measure in (SURPRISE, *(metric.column for metric in how.metrics)):
-            row |= scores.estimate(measure).columns(measure)
-        rows.append(row | {"kept": lists.items.found_in(base.items).mean()})
-    return pd.DataFrame(rows)
+def _settle(job: RerankJob, how: RerankOptions) -> _Settled:
+    settled = _Settled(job.batch, how.fixed_weight)
+    cautions = []
+    if job.evaluator.held_out is not None:
+        settled = _tuned(job, how)
+    elif how.weight is None:
+        cautions.append("Nothing is held out, so what this costs in accuracy is unknown. Give --held-out to bound it.")
+    if job.batch.lists.items.lengths.max() <= job.batch.top_n or how.pool <= job.batch.top_n:
+        cautions.append(
+            f"There are no more candidates than the top {job.batch.top_n} that is judged, so only their order can "
+            f"change. Give longer lists, such as each user's top {defaults.POOL}."
+        )
+    settled = replace(settled, cautions=(*settled.cautions, *cautions))
+    for caution in settled.cautions:
+        log.warning("%s", caution)
+    return settled
+
+
+def _tuned(job: RerankJob, how: RerankOptions) -> _Settled:
+    tuner = job.tuner()
+    if how.max_loss is not None:
+        tuner.require_enough("Hold out more, or give a --weight.")
+    if how.weight not in (0, 1):
+        tuner.learn()
+    max_loss = how.max_loss
+    if max_loss is None and how.weight is None and not tuner.shortage:
+        max_loss = defaults.MAX_LOSS
+    if max_loss is None:
+        weight = how.fixed_weight
+        by_fold = [weight] * FOLDS
+    else:
+        weight, by_fold = tuner.tune(max_loss)
+
+    loss = relative_loss(tuner.base, tuner.accuracy(by_fold))
+    cautions = _cautions(tuner, weight, max_loss, loss)
+    if tuner.shortage and how.weight is None:
+        cautions = [f"{tuner.shortage} The default weight is used, with no budget."]
+    is_tuned = max_loss is not None or tuner.has_learnt
+    batch = replace(job.batch, state=tuner.state)
+    return _Settled(batch, weight, max_loss, loss, tuner if is_tuned else None, by_fold, tuple(cautions))
+
+
+def _cautions(tuner: Tuner, weight: float, max_loss: float | None, loss: Estimate) -> list[str]:
+    if tuner.shortage:
+        return [tuner.shortage]
+    cautions = []
+    if max_loss is not None and weight == 0:
+        return [f"Even the least weight loses more than {max_loss:.1%} of NDCG, so the lists are unchanged."]
+    if max_loss is not None and weight == 1:
+        cautions.append(
+            "Even ignoring the base order keeps within the budget. Either the budget is very large, or that order says "
+            "little about the held-out ratings: check that they belong with these lists."
+        )
+    if max_loss is not None and loss.ci_high - loss.mean > max(max_loss, _CLOSE_ENOUGH):
+        cautions.append(
+            f"There is too little held-out data to hold the budget closely: by these {loss.users:,} users, the true "
+            f"loss may be as much as {loss.ci_high:.1%}. Hold out ratings of more users to narrow that."
+        )
+    if tuner.has_learnt:
+        free = relative_loss(tuner.base, tuner.accuracy([_FAINTEST] * FOLDS))
+        if free.ci_high < 0:
+            cautions.append(
+                f"What it learnt from the held-out ratings would by itself raise NDCG by {-free.mean:.1%}, and that is "
+                "spent on surprise too. It holds only for traffic like those ratings: hold out the latest ones."
+            )
+    return cautions
+
+
+def _with_lists_of(lists: Lists, others: Lists) -> Lists:
+    """The lists, but that the users of `others` have those in place of their own."""
+    rest = lists.where(~np.isin(lists.users, others.users))
+    joined = Lists.joined([rest, others])
+    return joined.take(np.argsort(joined.users, kind="stable"))

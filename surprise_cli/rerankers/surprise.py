@@ -1,70 +1,88 @@
-"""Trading the base order for surprise."""
+"""Buying surprise with accuracy, at one price for all places and all users."""
 
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.data.lists import Lists
-from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.item_surprise import nearest_known
+from surprise_cli.core.store import Arrays
 from surprise_cli.recommenders.base import Training
-from surprise_cli.rerankers.base import AtWeight, Method, in_order
-from surprise_cli.space.spaces import Space
+from surprise_cli.rerankers import features, worth
+from surprise_cli.rerankers.base import RerankMethod
+from surprise_cli.rerankers.candidates import Candidates
+from surprise_cli.rerankers.distances.table import DistanceTable, fill_row
+
+# At a weight of a half, one spread of surprise is worth this share of a typical top item in first place.
+_EXCHANGE_RATE = 0.1
 
 
-class BySurprise(Method):
-    """Each place goes to the item with the best blend of standing and surprise, given the items above it."""
+class BySurprise(RerankMethod):
+    """Each place goes to the best (1 - weight) worth discount + weight surprise, given the items above it.
+
+    Worth is the NDCG that an item is expected to bring, and the discount is NDCG's. The chosen items are then put in
+    order of worth. At a weight of 1 there is only surprise, and the list is the greedy maximum.
+    """
 
     name = "surprise"
+    default_weight = 0.15
 
-    def prepare(self, training: Training, candidates: Lists) -> AtWeight:
-        known = training.ratings.known.take(candidates.users)
-        return partial(by_surprise, candidates, training.space, known, pool=self.pool)
+    def prepare(self, training: Training) -> Arrays:
+        return features.summarise(training.ratings)
 
+    def features(self, candidates: Candidates) -> np.ndarray:
+        return features.describe(candidates).T
 
-def by_surprise(lists: Lists, space: Space, known: Ragged, weight: float, pool: int) -> Lists:
-    """Greedily take the item with the best (1 - weight) standing + weight surprise, given the items before it.
+    def learn(self, features: Sequence[np.ndarray], gains: Sequence[np.ndarray], state: Arrays) -> Arrays:
+        return worth.learn([each.T for each in features], gains)
 
-    Standing falls from 1 to 0 down the pool, and surprise is scaled to span 0..1 over it at the start.
-    `known` has a row for each list. A list whose user knows nothing stays as it is.
-    """
-    in_pool = (lists.items.places < pool) & (known.lengths > 0)[lists.items.owners]
-    candidates = lists.items.keep(in_pool)
-    alone, chosen = nearest_known(space, known, candidates).least, np.empty(len(candidates.values), np.int64)
+    def needs_far_distances(self, weight: float) -> bool:
+        return weight == 1
 
-    for row in np.flatnonzero(candidates.lengths).tolist():
-        span, own = candidates.span(slice(row, row + 1)), np.arange(candidates.lengths[row])
-        chosen[span] = span.start + _trade(
-            space.among(candidates[row]), own, own, np.array([0, len(own)]), alone[span], weight
-        )
-    entries = np.arange(len(in_pool))
-    entries[in_pool] = entries[in_pool][chosen]
-    return in_order(lists, entries)
+    def order(self, candidates: Candidates, weight: float, length: int) -> np.ndarray:
+        described = features.describe(candidates)
+        worths, spread = worth.predict(described, candidates.state)
+        price = weight * _EXCHANGE_RATE / spread
+        surprise = described[features.SURPRISE]
+        return _select(candidates.table, worths, surprise, 1.0 - weight, price, length, candidates.top_n)
 
 
 @kernel
-def _trade(
-    table: np.ndarray, columns: np.ndarray, rows: np.ndarray, starts: np.ndarray, surprise: np.ndarray, weight: float
+def _select(
+    table: DistanceTable, worths: np.ndarray, alone: np.ndarray, care: float, price: float, length: int, top_n: int
 ) -> np.ndarray:
-    order = np.arange(len(surprise))
-    for u in range(len(starts) - 1):
-        first, last, low, high = starts[u], starts[u + 1], np.inf, 0.0
-        for n in range(first, last):
-            low, high = min(low, surprise[n]), max(high, surprise[n])
-        per_place, per_surprise = (
-            (1 - weight) / max(last - first - 1, 1),
-            weight / (high - low if high > low else max(high, 1e-30)),
-        )
-        for step in range(first, last):
-            best, best_value = step, -np.inf
-            for place in range(step, last):
-                n = order[place]
-                if step > first:
-                    surprise[n] = min(surprise[n], table[rows[order[step - 1]], columns[n]])
-                value = per_surprise * surprise[n] - per_place * (n - first)
-                if value > best_value:
-                    best, best_value = place, value
-            for place in range(best, step, -1):  # The rest keep their base order, which settles ties.
-                order[place], order[place - 1] = order[place - 1], order[place]
+    """`care` weighs worth, and `price` surprise. `alone` is each candidate's surprise against the history."""
+    first_row = len(table.values) - table.width
+    surprise = alone.copy()
+    barred = np.zeros(len(worths))
+    order = np.empty(length, np.int64)
+    for place in range(length):
+        discount = care / np.log2(place + 2)
+        best = 0
+        best_value = -np.inf
+        for candidate in range(len(worths)):
+            value = discount * worths[candidate] + price * surprise[candidate] + barred[candidate]
+            if value > best_value:
+                best = candidate
+                best_value = value
+        order[place] = best
+        barred[best] = -np.inf
+        fill_row(table, first_row + best)
+        distances = table.values[first_row + best]
+        for candidate in range(len(worths)):
+            surprise[candidate] = min(surprise[candidate], distances[candidate])
+    if care > 0:
+        # Order matters much to NDCG and little to surprise. A whole list is sorted a page at a time.
+        for start in range(0, length, top_n):
+            _sort_by_worth(order[start : start + top_n], worths)
     return order
+
+
+@kernel
+def _sort_by_worth(page: np.ndarray, worths: np.ndarray) -> None:
+    """An insertion sort, as the page is nearly in order. Ties keep the base order."""
+    for place in range(1, len(page)):
+        item = page[place]
+        while place > 0 and (worths[page[place - 1]], item) < (worths[item], page[place - 1]):
+            page[place] = page[place - 1]
+            place -= 1
+        page[place] = item

@@ -18,7 +18,7 @@ from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import RandomSplit, Split
 from surprise_cli.evaluation.options import Count, Share
-from surprise_cli.evaluation.reranking import WEIGHTS, sweep
+from surprise_cli.evaluation.rerank_measures import Gauge, frontier_row
 from surprise_cli.evaluation.score_result import with_ids
 from surprise_cli.evaluation.scores import Measurement, score_lists
 from surprise_cli.evaluation.statistics import estimate
@@ -30,9 +30,9 @@ from surprise_cli.metrics.accuracy import recall
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.report import curiosity
 from surprise_cli.report.parts import Report
-from surprise_cli.rerankers.base import AtWeight
+from surprise_cli.rerankers.batch import Batch
 from surprise_cli.rerankers.curiosity import measures
-from surprise_cli.rerankers.curiosity.method import by_gaps
+from surprise_cli.rerankers.curiosity.method import ByCuriosity, by_gaps
 from surprise_cli.rerankers.curiosity.model import CuriosityModel, CuriositySettings
 from surprise_cli.rerankers.surprise import BySurprise
 from surprise_cli.space.cache import SpaceCache
@@ -70,7 +70,7 @@ class CuriosityStudy(Study, CuriositySettings):
     cutoffs: Annotated[tuple[Count, ...], Field(min_length=1)] = (5, 10, 20, 30, 40, 50)
     probes: int = Field(10, ge=1)
     probe_from: float | None = Field(None, description="The least rating of a probe; by default 80% of the highest.")
-    sweep: tuple[Share, ...] = WEIGHTS
+    sweep: tuple[Share, ...] = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 
     def split(self, grid: Grid) -> Split:
         return grid.split or RandomSplit()
@@ -198,13 +198,16 @@ class CuriosityStudy(Study, CuriositySettings):
         if not self.sweep:
             return
         evaluator = trial.evaluator
-        rerankers: dict[str, AtWeight] = {
-            "curiosity": partial(by_gaps, base, self._model(trial).gaps(base), pool=self.pool),
-            "surprise": BySurprise(pool=self.pool).prepare(Training(evaluator.spaces, cell.spec, trial.seed), base),
-        }
-        for by, at_weight in rerankers.items():
-            table = sweep(evaluator, cell.spec, at_weight, self.sweep, cell.top_n)
-            yield from ({"by": by} | row for row in table.to_dict("records"))
+        training = Training(evaluator.spaces, cell.spec, trial.seed)
+        gauge = Gauge(evaluator, cell.spec, base.top(cell.top_n), base.users, in_space=())
+        before = gauge.measure(gauge.base)
+        settings = {key: getattr(self, key) for key in CuriositySettings.model_fields}
+        # The held-out ratings are this study's test, so neither method learns from them.
+        for method in (ByCuriosity(**settings), BySurprise()):
+            batch = Batch.of(method, training, base, self.pool, cell.top_n)
+            for weight in self.sweep:
+                labels = {"by": method.name, "weight": weight, "top_n": cell.top_n, "limits": gauge.limits}
+                yield labels | frontier_row(before, gauge.measure(batch.reranked(weight)))
 
 
 def _held_out(trial: Trial) -> Ratings:

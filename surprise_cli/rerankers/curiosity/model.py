@@ -32,22 +32,25 @@ class CuriositySettings(Settings):
     forgetting: float = Field(
         defaults.FORGETTING, ge=0, description="How fast exposure to a topic dulls it; 0 leaves the objective surprise."
     )
-    counts: Annotated[Counts, COUNTS] = CatalogueCounts()
+    counts: Annotated[Counts, COUNTS] = COUNTS.parse(defaults.COUNTS)
     untimed: Literal["refuse", "shuffle"] = Field(
-        "refuse", description="What to do with ratings that have no usable times."
+        defaults.UNTIMED, description="What to do with ratings that have no usable times."
     )
 
 
 @dataclass(frozen=True)
 class CuriosityModel:
+    """The stimuli in each user's history, the curve that fits them, and how near to its peak other items lie."""
+
     objective: Objective
     forgetting: float
     history: Ragged  # Each user's items in order of time.
-    times: np.ndarray
+    times: np.ndarray  # When each of those became known.
 
     @classmethod
     def of(cls, dataset: Dataset, settings: CuriositySettings, seed: int, store: Store) -> "CuriosityModel":
-        ratings, topics = dataset.ratings, dataset.items.require_topics("The curiosity model")
+        ratings = dataset.ratings
+        topics = dataset.items.require_topics("The curiosity model")
         if not topics.sizes[ratings.known.values].any():
             raise DataError("No rated item has a topic. Do the ratings and the items file use the same item ids?")
         if settings.untimed == "shuffle" and not ratings.timed:
@@ -91,14 +94,26 @@ class CuriosityModel:
 
     def caveats(self) -> dict[str, int]:
         """Counts of the items and the users for which the model had to fall back."""
-        flags = Counter(f"users_with_{flag.replace(' ', '_')}" for flag in self.curves.flag if flag)
-        return {"items_with_fewer_than_two_topics": int((self.objective.topics.lengths < 2).sum())} | flags
+        counts = {"items_with_fewer_than_two_topics": int((self.objective.topics.lengths < 2).sum())}
+        for flag, users in Counter(self.curves.flag.tolist()).items():
+            if flag:
+                counts[f"users_with_{flag.replace(' ', '_')}"] = users
+        return counts
 
     def frame(self, users: Ids) -> pd.DataFrame:
-        curves, (low, high) = self.curves, self.curves.sweet_spot()
-        columns = {"user_id": users.column(np.arange(len(users))), "ratings": self.history.lengths}
-        shapes = {"alpha": curves.alpha, "beta": curves.beta, "prime": curves.prime}
-        return pd.DataFrame(columns | shapes | {"sweet_low": low, "sweet_high": high, "flag": curves.flag})
+        """A row for each user."""
+        sweet_low, sweet_high = self.curves.sweet_spot()
+        columns = {
+            "user_id": users.column(np.arange(len(users))),
+            "ratings": self.history.lengths,
+            "alpha": self.curves.alpha,
+            "beta": self.curves.beta,
+            "prime": self.curves.prime,
+            "sweet_low": sweet_low,
+            "sweet_high": sweet_high,
+            "flag": self.curves.flag,
+        }
+        return pd.DataFrame(columns)
 
 
 def _bins(values: np.ndarray) -> np.ndarray:

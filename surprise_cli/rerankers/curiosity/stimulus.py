@@ -6,7 +6,7 @@ import numpy as np
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.store import Store
+from surprise_cli.core.store import Arrays, Store
 from surprise_cli.data.items import Topics
 from surprise_cli.data.ragged import Ragged, spans
 from surprise_cli.rerankers.curiosity.counts import Counts
@@ -16,43 +16,73 @@ MAX_TOPIC_PAIRS = 50_000_000
 
 @dataclass(frozen=True)
 class Objective:
-    """Each item's surprise, and the two topics that give it: one twice, or -1, if it has fewer."""
+    """How surprising each item is to anyone."""
 
     bits: np.ndarray
-    pair: np.ndarray
+    scaled: np.ndarray  # From 0 to 1 over the catalogue, since decay would raise the negative ones.
+    pair: np.ndarray  # The two topics that give it: one twice, or -1, if it has fewer.
     topics: Ragged
+    topic_count: int
 
-    @property
-    def scaled(self) -> np.ndarray:
-        """From 0 to 1 over the catalogue. Decay would otherwise raise the negative ones."""
-        return (self.bits - self.bits.min()) / (np.ptp(self.bits) or 1)
+    def arrays(self) -> Arrays:
+        return {
+            "bits": self.bits,
+            "scaled": self.scaled,
+            "pair": self.pair,
+            "topic_starts": self.topics.starts,
+            "topics": self.topics.values,
+            "topic_count": np.array([self.topic_count]),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Objective":
+        topics = Ragged(arrays["topic_starts"], arrays["topics"])
+        return cls(arrays["bits"], arrays["scaled"], arrays["pair"], topics, int(arrays["topic_count"][0]))
 
 
 def objective_surprise(topics: Topics, counts: Counts, store: Store) -> Objective:
-    """S = max -log2(p(a, b) / (p(a) p(b))) over the item's pairs of topics (Eq. 1-2); 0 with no pair.
+    """S = max -log2(p(a, b) / (p(a) p(b))) over the item's pairs of topics (Eq. 1-2); 0 with no pair."""
+    of_item = Ragged.of(topics.sizes, topics.membership.sorted_indices().indices)
+    first, second = _pairs_of_topics(of_item)
+    surprise = _pair_surprise(topics, first, second, counts, store)
 
-    Every count gains 0.5, so that a pair that never occurs has a finite surprise.
-    """
-    membership = topics.membership.sorted_indices()
-    of_item = Ragged.of(topics.sizes, membership.indices)
+    pairs = Ragged.of(topics.sizes * (topics.sizes - 1) // 2, first)
+    has_pair = pairs.lengths > 0
+    peaks = pairs.order(-surprise)[pairs.starts[:-1][has_pair]]
+    bits = np.zeros(len(of_item))
+    bits[has_pair] = surprise[peaks]
+
+    pair = np.full((len(of_item), 2), -1, np.int32)
+    pair[has_pair, 0] = first[peaks]
+    pair[has_pair, 1] = second[peaks]
+    has_one = topics.sizes == 1
+    pair[has_one] = of_item.values[of_item.starts[:-1][has_one], None]
+
+    scaled = (bits - bits.min()) / (np.ptp(bits) or 1)
+    return Objective(bits, scaled, pair, of_item, len(topics.names))
+
+
+def _pairs_of_topics(of_item: Ragged) -> tuple[np.ndarray, np.ndarray]:
+    """Each topic of each item, with each of the item's later topics."""
     later = of_item.lengths[of_item.owners] - of_item.places - 1
     if not 0 < later.sum() <= MAX_TOPIC_PAIRS:
         raise DataError(
             f"The items have {later.sum():,} pairs of topics; curiosity needs from 1 to {MAX_TOPIC_PAIRS:,}. "
             "Give items several topics each, separated by |."
         )
-    first, second = np.repeat(of_item.values, later), of_item.values[spans(np.arange(len(later)) + 1, later)]
+    first = np.repeat(of_item.values, later)
+    second = of_item.values[spans(np.arange(len(later)) + 1, later)]
+    return first, second
+
+
+def _pair_surprise(topics: Topics, first: np.ndarray, second: np.ndarray, counts: Counts, store: Store) -> np.ndarray:
+    """-PMI. Every count gains 0.5, so that a pair that never occurs has a finite surprise."""
     distinct, which = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
-    a, b = distinct >> 32, distinct & 0xFFFFFFFF
+    a = distinct >> 32
+    b = distinct & 0xFFFFFFFF
     single, joint, total = counts.count(topics, a, b, store)
     surprise = -np.log2((joint + 0.5) * total / ((single[a] + 0.5) * (single[b] + 0.5)))
-
-    pairs = Ragged.of(topics.sizes * (topics.sizes - 1) // 2, which)
-    paired, bits, pair = pairs.lengths > 0, np.zeros(len(of_item)), np.full((len(of_item), 2), -1, np.int32)
-    peak = pairs.order(-surprise[which])[pairs.starts[:-1][paired]]
-    bits[paired], pair[paired, 0], pair[paired, 1] = surprise[which[peak]], first[peak], second[peak]
-    pair[topics.sizes == 1] = of_item.values[of_item.starts[:-1][topics.sizes == 1], None]
-    return Objective(bits, pair, of_item)
+    return surprise[which]
 
 
 def stimuli(
@@ -69,7 +99,7 @@ def stimuli(
     (Eq. 5). Rows of both are in order of time; with no `asked_times`, all of the history counts.
     """
     when = np.empty(0) if asked_times is None else asked_times
-    topics = objective.topics.starts, objective.topics.values, objective.topics.values.max() + 2
+    topics = objective.topics.starts, objective.topics.values, objective.topic_count
     out = _exposure(*topics, objective.pair, history.starts, history.values, times, asked.starts, asked.values, when)
     out *= -forgetting
     np.exp(out, out=out)
@@ -81,7 +111,7 @@ def stimuli(
 def _exposure(
     topic_starts: np.ndarray,
     topics: np.ndarray,
-    slots: int,
+    topic_count: int,
     pair: np.ndarray,
     starts: np.ndarray,
     history: np.ndarray,
@@ -90,7 +120,9 @@ def _exposure(
     asked: np.ndarray,
     asked_times: np.ndarray,
 ) -> np.ndarray:
-    out, met = np.empty(len(asked)), np.zeros(slots)  # The last slot is topic -1, which is never met.
+    """F for each asked item. `met` counts each topic in the user's history so far."""
+    out = np.empty(len(asked))
+    met = np.zeros(topic_count + 1)  # The last slot is topic -1, which is never met.
     for u in range(len(starts) - 1):
         event = starts[u]
         for n in range(asked_starts[u], asked_starts[u + 1]):

@@ -1,0 +1,135 @@
+"""What `rerank` says in a terminal and to a script, and the figure of its sweep."""
+
+from typing import Any
+
+import pandas as pd
+
+from surprise_cli.evaluation.rerank_measures import COVERAGE, KEPT, NDCG
+from surprise_cli.evaluation.rerank_result import Reranking
+from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
+from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.report.canvas import GREY, legend, panels, styles
+from surprise_cli.report.formats import as_text, wrapped
+from surprise_cli.report.parts import Table, spoken, with_interval
+
+_PANELS = {
+    SURPRISE: "normalised surprise (higher opens)",
+    DEPTH: "bubble depth (lower opens)",
+    HOMOGENEITY: "homogeneity (lower opens)",
+    "diversity": "diversity within a list",
+    COVERAGE: "coverage of the catalogue",
+}
+_WIDEST_LOSS = 10  # Per cent. The figure is for the losses that one would accept.
+
+
+def rerank_text(result: Reranking, out: object) -> str:
+    parts = []
+    if result.frontiers is not None:
+        parts.append(as_text(_frontier_table(result.frontiers)))
+    parts.append(as_text(_summary_table(result)))
+    lists = int((result.lists["rank"] == 1).sum())
+    budget = "" if result.max_loss is None else f", for a budget of {100 * result.max_loss:g}% of NDCG"
+    end = "." if out is None else f": {out}"
+    parts += [wrapped(finding, "- ") for finding in _findings(result)]
+    parts.append(f"Re-ranked {lists:,} lists by {result.by} at weight {weight_text(result.weight)}{budget}{end}")
+    return "\n".join(parts)
+
+
+def weight_text(weight: float) -> str:
+    """Three digits; and more near 1, where scores on a large scale put the weights that matter."""
+    digits = 3
+    while digits < 17 and abs(float(f"{weight:.{digits}g}") - weight) > 0.01 * (1 - weight):
+        digits += 1
+    return f"{weight:.{digits}g}"
+
+
+def _findings(result: Reranking) -> list[str]:
+    """Each of the three measures, whichever way it went, and then the cost."""
+    findings = [_change_in(measure, result.change(measure)) for measure in THREE_MEASURES]
+    loss = result.loss
+    if loss is not None and loss.users:
+        change = Estimate(loss.users, 0 - loss.mean, 0 - loss.ci_high, 0 - loss.ci_low, loss.p)
+        findings.append(f"NDCG@{result.top_n} changes by {change.text('+.1%')}, over {loss.users:,} users.")
+    if result.is_cross_validated:
+        findings.append("Each fifth of the users it was tuned on is judged by a re-ranker tuned on the other four.")
+    return findings
+
+
+def _change_in(measure: str, change: Estimate) -> str:
+    name = spoken(measure).capitalize()
+    if not change.tested:
+        return f"{name}: too few users have one to test a change."
+    if change.ci_low <= 0 <= change.ci_high:
+        return f"{name} shows no clear change."
+    rises = change.mean > 0
+    is_better = rises == (measure == SURPRISE)
+    return f"{name} {'rises' if rises else 'falls'} by {abs(change.mean):.3f}: {'better' if is_better else 'worse'}."
+
+
+def _summary_table(result: Reranking) -> Table:
+    summary = result.summary
+    frame = summary[["measure", "users", "before", "after"]].assign(
+        measure=summary.measure.replace(KEPT, "share of base list kept").map(spoken),
+        change=with_interval(summary.change, summary.ci_low, summary.ci_high, signed=True),
+    )
+    caption = f"The top {result.top_n} before and after, with 95% intervals ({result.limits} limits)."
+    if result.sampled_users is not None:
+        caption += (
+            f" Surprise, depth and diversity are measured on a seeded sample of {result.sampled_users:,} users; "
+            "--users sets its size."
+        )
+    return Table("before-and-after", caption, frame)
+
+
+def _frontier_table(frontiers: pd.DataFrame) -> Table:
+    frame = pd.DataFrame({"by": frontiers.by, "weight": frontiers.weight.map(weight_text)})
+    if NDCG in frontiers:
+        frame["ndcg"] = frontiers[NDCG]
+        frame["loss, %"] = 100 * frontiers.loss
+    for name in (KEPT, *_PANELS):
+        frame[spoken(name)] = frontiers[name]
+    caption = f"The top {frontiers.top_n.iloc[0]} by each method and weight, under {frontiers.limits.iloc[0]} limits."
+    return Table("sweep", caption, frame)
+
+
+def rerank_json(result: Reranking) -> dict[str, Any]:
+    return {
+        "by": result.by,
+        "weight": result.weight,
+        "max_loss": result.max_loss,
+        "top_n": result.top_n,
+        "limits": result.limits,
+        "lists": int((result.lists["rank"] == 1).sum()),
+        "gain": result.gain._asdict(),
+        "loss": None if result.loss is None else result.loss._asdict(),
+        "cross_validated": result.is_cross_validated,
+        "sampled_users": result.sampled_users,
+        "summary": result.summary,
+        "frontiers": result.frontiers,
+        "cautions": result.cautions,
+        "left_out": result.left_out,
+    }
+
+
+def frontier_figure(frontiers: pd.DataFrame) -> Any:
+    """A panel for each measure against the cost, and a line for each method."""
+    top_n = frontiers.top_n.iloc[0]
+    if NDCG in frontiers and frontiers.loss.notna().any():
+        cost = 100 * frontiers.loss
+        label = f"loss of NDCG@{top_n}, %"
+        widest = _WIDEST_LOSS
+    else:
+        cost = 100 * (1 - frontiers[KEPT])
+        label = f"share of the top {top_n} replaced, %"
+        widest = 60
+    style = styles(frontiers.by)
+    figure, axes = panels(len(_PANELS), 3, 2.3, label, legend=len(style), left=0.6)
+    for ax, (measure, title) in zip(axes, _PANELS.items(), strict=True):
+        ax.axhline(frontiers[measure].iloc[0], color=GREY, linewidth=0.8, linestyle=":")
+        for name, line in frontiers.groupby("by", sort=False):
+            # The base lists are the dotted line: a method that learns does not start from them.
+            shown = line[(line.weight > 0) & (cost[line.index] <= 1.25 * widest)]
+            ax.plot(cost[shown.index], shown[measure], **style[name])
+        ax.set_title(title)
+    legend(figure, style | {"base lists": {"color": GREY, "linestyle": ":"}})
+    return figure

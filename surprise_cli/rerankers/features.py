@@ -1,0 +1,129 @@
+"""What is known of a candidate that bears on whether its user will choose it."""
+
+import numpy as np
+
+from surprise_cli.core.kernels import regrouping_kernel
+from surprise_cli.core.store import Arrays
+from surprise_cli.data.ratings import Ratings
+from surprise_cli.rerankers.candidates import Candidates
+from surprise_cli.rerankers.distances.table import DistanceTable, fill_row
+
+HEAD = 10  # The first candidates, which stand for what the recommender makes of the user.
+
+# The rows of what `describe` returns. Counts and ranks are taken as logarithms.
+SCORE = 0  # NaN where the list has no usable scores.
+HEAD_SCORE = 1  # The mean over the head, as for all that begin with HEAD.
+RANK = 2
+HISTORY_SIZE = 3  # Less that of a typical user.
+POPULARITY = 4
+SURPRISE = 5  # The distance to the nearest known item.
+NEAREST_POPULARITY = 6  # Of that item.
+FARTHEST = 7  # The greatest distance to the history and the head.
+NEAR_HISTORY = 8  # How far the mean distance to the history falls short of that.
+NEAR_HEAD = 9  # Likewise, for the head.
+STANDARD_SCORE = 10  # Within the list.
+HEAD_POPULARITY = 11
+HEAD_SURPRISE = 12
+HEAD_NEAREST_POPULARITY = 13
+HEAD_NEAR_HISTORY = 14
+HEAD_NEAR_HEAD = 15
+COUNT = 16
+
+_HEAD_MEANS = (
+    (HEAD_SCORE, SCORE),
+    (HEAD_POPULARITY, POPULARITY),
+    (HEAD_SURPRISE, SURPRISE),
+    (HEAD_NEAREST_POPULARITY, NEAREST_POPULARITY),
+    (HEAD_NEAR_HISTORY, NEAR_HISTORY),
+    (HEAD_NEAR_HEAD, NEAR_HEAD),
+)
+_LOG_RANKS = np.log(np.arange(1, 1025))
+
+
+def summarise(ratings: Ratings) -> Arrays:
+    """All that `describe` needs of the ratings."""
+    sizes = ratings.known.lengths
+    return {
+        "log_popularity": np.log1p(ratings.popularity).astype(np.float32),
+        "typical_log_history": np.array([np.log(sizes[sizes > 0]).mean()]),
+    }
+
+
+def describe(candidates: Candidates) -> np.ndarray:
+    """Features by candidates."""
+    return _describe(
+        candidates.table,
+        candidates.items,
+        candidates.scores,
+        candidates.has_scores,
+        candidates.history,
+        candidates.state["log_popularity"],
+        candidates.state["typical_log_history"],
+    )
+
+
+@regrouping_kernel
+def _describe(
+    table: DistanceTable,
+    items: np.ndarray,
+    scores: np.ndarray,
+    has_scores: bool,
+    history: np.ndarray,
+    log_popularity: np.ndarray,
+    typical_log_history: np.ndarray,
+) -> np.ndarray:
+    count = len(items)
+    known = len(history)
+    head = min(HEAD, count)
+    for row in range(known + head):
+        fill_row(table, row)
+
+    nearest = np.full(count, np.inf, np.float32)
+    nearest_popularity = np.zeros(count, np.float32)
+    farthest = np.zeros(count, np.float32)
+    history_total = np.zeros(count, np.float32)
+    for row in range(known):
+        _meet(table.values[row], log_popularity[history[row]], nearest, nearest_popularity)
+        _add(table.values[row], history_total, farthest)
+    head_total = np.zeros(count, np.float32)
+    for row in range(known, known + head):
+        _add(table.values[row], head_total, farthest)
+
+    out = np.empty((COUNT, count))
+    history_size = np.log(known) - typical_log_history[0]
+    mean_score = scores.mean()
+    spread = scores.std()
+    for n in range(count):
+        others_in_head = max(head - 1, 1) if n < head else head
+        out[SCORE, n] = scores[n] if has_scores else np.nan
+        out[RANK, n] = _LOG_RANKS[min(n, len(_LOG_RANKS) - 1)]
+        out[HISTORY_SIZE, n] = history_size
+        out[POPULARITY, n] = log_popularity[items[n]]
+        out[SURPRISE, n] = nearest[n]
+        out[NEAREST_POPULARITY, n] = nearest_popularity[n]
+        out[FARTHEST, n] = farthest[n]
+        out[NEAR_HISTORY, n] = farthest[n] - history_total[n] / known
+        out[NEAR_HEAD, n] = farthest[n] - head_total[n] / others_in_head
+        out[STANDARD_SCORE, n] = (scores[n] - mean_score) / spread if spread > 0 else 0.0
+    for mean_row, row in _HEAD_MEANS:
+        out[mean_row] = out[row, :head].mean()
+    return out
+
+
+@regrouping_kernel
+def _meet(distances: np.ndarray, popularity: np.float32, nearest: np.ndarray, nearest_popularity: np.ndarray) -> None:
+    for n in range(len(nearest)):
+        distance = distances[n]
+        so_far = nearest[n]
+        its_popularity = nearest_popularity[n]
+        nearest[n] = distance if distance < so_far else so_far
+        nearest_popularity[n] = popularity if distance < so_far else its_popularity
+
+
+@regrouping_kernel
+def _add(distances: np.ndarray, totals: np.ndarray, farthest: np.ndarray) -> None:
+    for n in range(len(totals)):
+        distance = distances[n]
+        so_far = farthest[n]
+        totals[n] += distance
+        farthest[n] = distance if distance > so_far else so_far
