@@ -21,7 +21,7 @@ class Candidates:
         scores: Theirs, finite and never rising. A list with no usable scores gets 1 / log2(rank + 1).
         has_scores: Whether the scores are the recommender's own.
         history: The h items that the user knows, in rising order; at least one.
-        times: In a single request, when each of those became known. None in a batch.
+        times: When each of those became known; only in a single request, and for a method that `reads_times`.
         top_n: How many of the first places are judged.
         state: What the method's `prepare` and `learn` returned.
     """

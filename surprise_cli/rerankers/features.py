@@ -1,12 +1,14 @@
 """What is known of a candidate that bears on whether its user will choose it."""
 
+from typing import Any
+
 import numpy as np
 
 from surprise_cli.core.kernels import regrouping_kernel
 from surprise_cli.core.store import Arrays
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.rerankers.candidates import Candidates
-from surprise_cli.rerankers.distances.table import DistanceTable, fill_row
+from surprise_cli.rerankers.distances.table import DistanceTable, fill_rows
 
 HEAD = 10  # The first candidates, which stand for what the recommender makes of the user.
 
@@ -49,21 +51,15 @@ def summarise(ratings: Ratings) -> Arrays:
     }
 
 
-def describe(candidates: Candidates) -> np.ndarray:
-    """Features by candidates."""
-    return _describe(
-        candidates.table,
-        candidates.items,
-        candidates.scores,
-        candidates.has_scores,
-        candidates.history,
-        candidates.state["log_popularity"],
-        candidates.state["typical_log_history"],
-    )
+def arguments(candidates: Candidates) -> tuple[Any, ...]:
+    """Those of `describe`."""
+    state = candidates.state
+    listed = candidates.items, candidates.scores, candidates.has_scores
+    return candidates.table, *listed, candidates.history, state["log_popularity"], state["typical_log_history"]
 
 
 @regrouping_kernel
-def _describe(
+def describe(
     table: DistanceTable,
     items: np.ndarray,
     scores: np.ndarray,
@@ -72,22 +68,28 @@ def _describe(
     log_popularity: np.ndarray,
     typical_log_history: np.ndarray,
 ) -> np.ndarray:
+    """Features by candidates."""
     count = len(items)
     known = len(history)
     head = min(HEAD, count)
-    for row in range(known + head):
-        fill_row(table, row)
+    popularities = log_popularity[items]
+    known_popularities = log_popularity[history]
+    values = fill_rows(table, 0, known + head)
 
+    # Values are read before they are compared, which lets these loops use vector instructions.
     nearest = np.full(count, np.inf, np.float32)
     nearest_popularity = np.zeros(count, np.float32)
-    farthest = np.zeros(count, np.float32)
-    history_total = np.zeros(count, np.float32)
     for row in range(known):
-        _meet(table.values[row], log_popularity[history[row]], nearest, nearest_popularity)
-        _add(table.values[row], history_total, farthest)
-    head_total = np.zeros(count, np.float32)
-    for row in range(known, known + head):
-        _add(table.values[row], head_total, farthest)
+        popularity = known_popularities[row]
+        for n in range(count):
+            distance = values[row, n]
+            so_far = nearest[n]
+            its_popularity = nearest_popularity[n]
+            nearest[n] = distance if distance < so_far else so_far
+            nearest_popularity[n] = popularity if distance < so_far else its_popularity
+    farthest = np.zeros(count, np.float32)
+    history_total = _totals(values[:known], farthest)
+    head_total = _totals(values[known : known + head], farthest)
 
     out = np.empty((COUNT, count))
     history_size = np.log(known) - typical_log_history[0]
@@ -98,7 +100,7 @@ def _describe(
         out[SCORE, n] = scores[n] if has_scores else np.nan
         out[RANK, n] = _LOG_RANKS[min(n, len(_LOG_RANKS) - 1)]
         out[HISTORY_SIZE, n] = history_size
-        out[POPULARITY, n] = log_popularity[items[n]]
+        out[POPULARITY, n] = popularities[n]
         out[SURPRISE, n] = nearest[n]
         out[NEAREST_POPULARITY, n] = nearest_popularity[n]
         out[FARTHEST, n] = farthest[n]
@@ -106,24 +108,20 @@ def _describe(
         out[NEAR_HEAD, n] = farthest[n] - head_total[n] / others_in_head
         out[STANDARD_SCORE, n] = (scores[n] - mean_score) / spread if spread > 0 else 0.0
     for mean_row, row in _HEAD_MEANS:
-        out[mean_row] = out[row, :head].mean()
+        mean = out[row, :head].mean()
+        for n in range(count):
+            out[mean_row, n] = mean
     return out
 
 
 @regrouping_kernel
-def _meet(distances: np.ndarray, popularity: np.float32, nearest: np.ndarray, nearest_popularity: np.ndarray) -> None:
-    for n in range(len(nearest)):
-        distance = distances[n]
-        so_far = nearest[n]
-        its_popularity = nearest_popularity[n]
-        nearest[n] = distance if distance < so_far else so_far
-        nearest_popularity[n] = popularity if distance < so_far else its_popularity
-
-
-@regrouping_kernel
-def _add(distances: np.ndarray, totals: np.ndarray, farthest: np.ndarray) -> None:
-    for n in range(len(totals)):
-        distance = distances[n]
-        so_far = farthest[n]
-        totals[n] += distance
-        farthest[n] = distance if distance > so_far else so_far
+def _totals(rows: np.ndarray, farthest: np.ndarray) -> np.ndarray:
+    """The sum of each column. `farthest` is raised to its greatest value."""
+    totals = np.zeros(len(farthest), np.float32)
+    for row in range(len(rows)):
+        for n in range(len(totals)):
+            distance = rows[row, n]
+            so_far = farthest[n]
+            totals[n] += distance
+            farthest[n] = distance if distance > so_far else so_far
+    return totals

@@ -1,5 +1,6 @@
 """From the ids in one request to positions, in a few microseconds however large the catalogue is."""
 
+from array import array
 from collections.abc import Sequence
 from itertools import repeat
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.seeds import scramble
 
 _EMPTY = -1
 
@@ -34,9 +34,12 @@ class ItemIndex:
             return np.empty(0, np.int32)
         if self._slots is None:
             return self._find_labels(ids.tolist() if isinstance(ids, np.ndarray) else ids)
-        numbers = np.asarray(ids)
-        if numbers.dtype.kind == "i" and numbers.ndim == 1:
-            return _look_up(self._slots, numbers.astype(np.int64, copy=False))
+        if isinstance(ids, np.ndarray) and ids.dtype.kind == "i":
+            return _look_up(self._slots, ids.astype(np.int64, copy=False))
+        try:
+            return _look_up(self._slots, np.frombuffer(array("q", list(ids)), np.int64))
+        except (TypeError, OverflowError):
+            pass  # Not all of them are integers.
         parsed = [_number(_label(each)) for each in ids]
         positions = _look_up(self._slots, np.array([number or 0 for number in parsed], np.int64))
         positions[[number is None for number in parsed]] = -1
@@ -98,4 +101,6 @@ def _look_up(slots: np.ndarray, numbers: np.ndarray) -> np.ndarray:
 
 @kernel
 def _home(number: int, size: int) -> np.int64:
-    return np.int64(scramble(np.uint64(number)) & np.uint64(size - 1))
+    """Fibonacci hashing, which spreads consecutive ids evenly."""
+    mixed = np.uint64(number) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(((mixed >> np.uint64(32)) * np.uint64(size)) >> np.uint64(32))

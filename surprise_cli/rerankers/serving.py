@@ -97,29 +97,40 @@ class Reranker:
             items = _picked(items, by_score)
         known, known_since = self._history(history, times)
         positions = self._index.find(items)
-        places = _in_catalogue(positions)
-        if self._parts.weight == 0 or not len(known) or not len(places):
+        in_catalogue = _count_found(positions)
+        if self._parts.weight == 0 or not len(known) or not in_catalogue:
             return _picked(items, np.arange(len(items))[:top_n])
-        if len(places) == len(items):
+        if in_catalogue == len(items):
             return _picked(items, self._order(positions, given, known, known_since, top_n))
 
+        places = np.flatnonzero(positions >= 0)
         order = self._order(positions[places], None if given is None else given[places], known, known_since, top_n)
         merged = np.arange(len(items))
         merged[places[: len(order)]] = places[order]
         return _picked(items, merged[:top_n])
 
-    def _history(self, history: Iterable[Any], times: Iterable[float] | None) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct items that are in the catalogue, and when each became known."""
+    def _history(self, history: Iterable[Any], times: Iterable[float] | None) -> tuple[np.ndarray, np.ndarray | None]:
+        """The distinct items that are in the catalogue; and if the method reads it, when each became known."""
         positions = self._index.find(_as_sequence(history, "history"))
-        if times is None:
-            return _distinct(positions, np.arange(len(positions), dtype=float))
-        given = _as_numbers(times, len(positions), "times", "items of the history")
-        if np.isnan(given).any():
+        if not self._parts.method.reads_times:
+            positions.sort()
+            return _distinct(positions), None
+        when = np.arange(len(positions), dtype=float)
+        if times is not None:
+            when = _as_numbers(times, len(positions), "times", "items of the history")
+        if np.isnan(when).any():
             raise DataError("times: one is missing. Give a time for each item of the history, or none.")
-        return _distinct(positions, given)
+        by_time = np.argsort(when, kind="stable")
+        known, first = np.unique(positions[by_time], return_index=True)
+        return known[known >= 0], when[by_time][first][known >= 0]
 
     def _order(
-        self, items: np.ndarray, scores: np.ndarray | None, known: np.ndarray, times: np.ndarray, top_n: int | None
+        self,
+        items: np.ndarray,
+        scores: np.ndarray | None,
+        known: np.ndarray,
+        times: np.ndarray | None,
+        top_n: int | None,
     ) -> np.ndarray:
         parts = self._parts
         pool = parts.pool
@@ -190,7 +201,7 @@ def _as_sequence(values: Any, name: str) -> Sequence[Any] | np.ndarray:
 
 def _as_numbers(values: Any, count: int, name: str, of: str) -> np.ndarray:
     try:
-        numbers = np.array(values if hasattr(values, "__array__") else list(values), float)
+        numbers = np.asarray(values, float) if hasattr(values, "__array__") else np.fromiter(values, float)
     except (TypeError, ValueError) as error:
         raise DataError(f"{name}: expected a list of numbers ({error}).") from None
     if numbers.shape != (count,):
@@ -205,23 +216,21 @@ def _picked(items: Sequence[Any] | np.ndarray, places: np.ndarray) -> list[Any]:
 
 
 @kernel
-def _in_catalogue(positions: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(positions >= 0)
+def _count_found(positions: np.ndarray) -> int:
+    count = 0
+    for position in positions:
+        count += position >= 0
+    return count
 
 
 @kernel
-def _distinct(positions: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In rising order, as a batch has them, each with its earliest time. Unknown items are left out."""
-    items = np.empty(len(positions), np.int32)
-    earliest = np.empty(len(positions))
+def _distinct(rising: np.ndarray) -> np.ndarray:
+    """Less repeats, and less unknown items, which are -1."""
+    kept = np.empty(len(rising), np.int32)
     count = 0
-    for n in np.argsort(positions):
-        if positions[n] < 0:
-            continue
-        if count and items[count - 1] == positions[n]:
-            earliest[count - 1] = min(earliest[count - 1], times[n])
-        else:
-            items[count] = positions[n]
-            earliest[count] = times[n]
-            count += 1
-    return items[:count], earliest[:count]
+    last = -1
+    for position in rising:
+        kept[count] = position
+        count += position != last
+        last = position
+    return kept[:count]

@@ -1,6 +1,7 @@
 """Buying surprise with accuracy, at one price for all places and all users."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers import features, worth
 from surprise_cli.rerankers.base import RerankMethod
 from surprise_cli.rerankers.candidates import Candidates
-from surprise_cli.rerankers.distances.table import DistanceTable, fill_row
+from surprise_cli.rerankers.distances.table import DistanceTable, fill_rows
 
 # At a weight of a half, one spread of surprise is worth this share of a typical top item in first place.
 _EXCHANGE_RATE = 0.1
+_LEAST_PRICE = 1e-300  # Above 0, as a chosen item is marked by a surprise of minus infinity.
 
 
 class BySurprise(RerankMethod):
@@ -30,7 +32,7 @@ class BySurprise(RerankMethod):
         return features.summarise(training.ratings)
 
     def features(self, candidates: Candidates) -> np.ndarray:
-        return features.describe(candidates).T
+        return features.describe(*features.arguments(candidates)).T
 
     def learn(self, features: Sequence[np.ndarray], gains: Sequence[np.ndarray], state: Arrays) -> Arrays:
         return worth.learn([each.T for each in features], gains)
@@ -39,11 +41,17 @@ class BySurprise(RerankMethod):
         return weight == 1
 
     def order(self, candidates: Candidates, weight: float, length: int) -> np.ndarray:
-        described = features.describe(candidates)
-        worths, spread = worth.predict(described, candidates.state)
-        price = weight * _EXCHANGE_RATE / spread
-        surprise = described[features.SURPRISE]
-        return _select(candidates.table, worths, surprise, 1.0 - weight, price, length, candidates.top_n)
+        model = worth.arguments(candidates.state)
+        return _order(features.arguments(candidates), model, float(weight), length, candidates.top_n)
+
+
+@kernel
+def _order(arguments: tuple[Any, ...], model: tuple[Any, ...], weight: float, length: int, top_n: int) -> np.ndarray:
+    """All in one compiled call, which a request would otherwise spend much of its time entering and leaving."""
+    described = features.describe(*arguments)
+    worths, spread = worth.predict(described, *model)
+    price = max(weight * _EXCHANGE_RATE / spread, _LEAST_PRICE)
+    return _select(arguments[0], worths, described[features.SURPRISE], 1 - weight, price, length, top_n)
 
 
 @kernel
@@ -51,25 +59,28 @@ def _select(
     table: DistanceTable, worths: np.ndarray, alone: np.ndarray, care: float, price: float, length: int, top_n: int
 ) -> np.ndarray:
     """`care` weighs worth, and `price` surprise. `alone` is each candidate's surprise against the history."""
-    first_row = len(table.values) - table.width
+    first_row = len(table[0]) - len(worths)
     surprise = alone.copy()
-    barred = np.zeros(len(worths))
     order = np.empty(length, np.int64)
     for place in range(length):
         discount = care / np.log2(place + 2)
         best = 0
         best_value = -np.inf
         for candidate in range(len(worths)):
-            value = discount * worths[candidate] + price * surprise[candidate] + barred[candidate]
+            value = discount * worths[candidate] + price * surprise[candidate]
             if value > best_value:
                 best = candidate
                 best_value = value
         order[place] = best
-        barred[best] = -np.inf
-        fill_row(table, first_row + best)
-        distances = table.values[first_row + best]
+        surprise[best] = -np.inf  # It cannot be chosen again.
+        if place == length - 1:
+            break
+        row = first_row + best
+        values = fill_rows(table, row, row + 1)
         for candidate in range(len(worths)):
-            surprise[candidate] = min(surprise[candidate], distances[candidate])
+            distance = values[row, candidate]
+            so_far = surprise[candidate]
+            surprise[candidate] = distance if distance < so_far else so_far
     if care > 0:
         # Order matters much to NDCG and little to surprise. A whole list is sorted a page at a time.
         for start in range(0, length, top_n):

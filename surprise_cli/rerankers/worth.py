@@ -4,6 +4,7 @@ Without held-out ratings that is a fixed rule, the *prior*. With them, a Poisson
 """
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 from scipy.special import ndtr
@@ -25,16 +26,30 @@ _DENSE_PLACES = 30  # Learn from all of these, every second of the next so many,
 _ROWS_AT_ONCE = 4096
 _MOST_STEPS = 25
 _CONVERGED = 0.05  # In log likelihood.
+_LEARNT = itemgetter("typical_scores", "knots", "centres", "scales", "coefficients", "spread")
+_NOTHING_LEARNT = np.empty(0), np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0), np.empty(0)
 
 
-def predict(described: np.ndarray, state: Arrays) -> tuple[np.ndarray, float]:
+def arguments(state: Arrays) -> tuple[np.ndarray, ...]:
+    """Those of `predict`, after the first."""
+    return _LEARNT(state) if "coefficients" in state else _NOTHING_LEARNT
+
+
+@kernel
+def predict(
+    described: np.ndarray,
+    typical_scores: np.ndarray,
+    knots: np.ndarray,
+    centres: np.ndarray,
+    scales: np.ndarray,
+    coefficients: np.ndarray,
+    spread: np.ndarray,
+) -> tuple[np.ndarray, float]:
     """Each candidate's worth; and the spread of surprise, which is the unit that it is priced in."""
-    if "coefficients" not in state:
+    if not len(coefficients):
         return np.exp(_log_prior(described)), _spread(described[SURPRISE])
-    if np.isnan(described[SCORE, 0]):
-        described = _with_scores(described, state["typical_scores"])
-    worths = _predict(described, state["knots"], state["centres"], state["scales"], state["coefficients"])
-    return worths, state["spread"][0]
+    inputs = _standardised(_with_scores(described, typical_scores), knots, centres, scales)
+    return np.exp(_log_prior(described) + _polynomial(inputs, coefficients)), spread[0]
 
 
 def learn(described: Sequence[np.ndarray], gains: Sequence[np.ndarray]) -> Arrays:
@@ -55,7 +70,7 @@ def learn(described: Sequence[np.ndarray], gains: Sequence[np.ndarray]) -> Array
 
     typical_gain = np.mean([each[:HEAD].mean() for each in gains])
     coefficients[0] -= np.log(max(typical_gain, targets.mean(), 1e-9))
-    spread = np.mean([_spread(np.ascontiguousarray(each[SURPRISE])) for each in described])
+    spread = np.mean([_spread(each[SURPRISE]) for each in described])
     return {
         "typical_scores": typical_scores,
         "knots": knots,
@@ -78,11 +93,13 @@ def _typical_scores(described: Sequence[np.ndarray]) -> np.ndarray:
     return totals / np.maximum(counts, 1)
 
 
+@kernel
 def _with_scores(described: np.ndarray, typical_scores: np.ndarray) -> np.ndarray:
     if not np.isnan(described[SCORE, 0]):
         return described
     filled = described.copy()
-    filled[SCORE] = typical_scores.take(np.arange(described.shape[1]), mode="clip")
+    for n in range(filled.shape[1]):
+        filled[SCORE, n] = typical_scores[min(n, len(typical_scores) - 1)]
     filled[HEAD_SCORE] = filled[SCORE, :HEAD].mean()
     return filled
 
@@ -130,14 +147,6 @@ def _log_prior(described: np.ndarray) -> np.ndarray:
 def _spread(surprise: np.ndarray) -> float:
     """The standard deviation within a list. The floor keeps equal surprises from making the price infinite."""
     return max(surprise.std(), 0.05 * surprise.mean(), 1e-30)
-
-
-@kernel
-def _predict(
-    described: np.ndarray, knots: np.ndarray, centres: np.ndarray, scales: np.ndarray, coefficients: np.ndarray
-) -> np.ndarray:
-    inputs = _standardised(described, knots, centres, scales)
-    return np.exp(_log_prior(described) + _polynomial(inputs, coefficients))
 
 
 @kernel

@@ -25,6 +25,7 @@ class ByCuriosity(RerankMethod, CuriositySettings):
     default_weight = 0.06
     reads_space = False
     reads_scores = False
+    reads_times = True
 
     def model(self, training: Training) -> CuriosityModel:
         spaces = training.spaces

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from surprise_cli.core import simd
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.threads import blocks
 from surprise_cli.data.vectors import Matrix
@@ -32,26 +31,20 @@ class DenseDistances(Distances):
         return cls(distance, {"points": points})
 
     def table(self, history: np.ndarray, items: np.ndarray) -> DistanceTable:
-        values, is_filled, row_vectors, column_vectors = _gather(self.arrays["points"], history, items)
-        takes_root = type(self.distance) is not Cosine
-        return DistanceTable(values, is_filled, len(items), row_vectors, column_vectors, takes_root)
+        return _empty_table(self.arrays["points"], history, items, type(self.distance) is not Cosine)
 
 
 @kernel
-def _gather(
-    points: np.ndarray, history: np.ndarray, items: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    rows = len(history) + len(items)
-    dimensions = points.shape[1]
-    columns = -(-len(items) // simd.WIDTH) * simd.WIDTH
-    row_vectors = np.empty((rows, dimensions), np.float32)
-    for row in range(rows):
-        item = history[row] if row < len(history) else items[row - len(history)]
-        for dimension in range(dimensions):
-            row_vectors[row, dimension] = points[item, dimension]
-    own = row_vectors[len(history) :]
-    column_vectors = np.zeros((dimensions, columns), np.float32)
-    for dimension in range(dimensions):
-        for column in range(len(items)):
-            column_vectors[dimension, column] = own[column, dimension]
-    return np.empty((rows, columns), np.float32), np.zeros(rows, np.bool_), row_vectors, column_vectors
+def _empty_table(points: np.ndarray, history: np.ndarray, items: np.ndarray, takes_root: bool) -> DistanceTable:
+    involved = np.concatenate((history, items))
+    gathered = np.empty((len(involved), points.shape[1]), np.float32)
+    # First one number from each cache line of every point, so that the processor fetches many lines at once.
+    for dimension in range(0, points.shape[1], 16):
+        for row in range(len(involved)):
+            gathered[row, dimension] = points[np.uint32(involved[row]), dimension]
+    for row in range(len(involved)):
+        item = np.uint32(involved[row])
+        for dimension in range(points.shape[1]):
+            gathered[row, dimension] = points[item, dimension]
+    values = np.empty((len(involved), len(items)), np.float32)
+    return values, np.zeros(len(involved), np.bool_), gathered, takes_root

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from surprise_cli.core.store import Arrays
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable
+from surprise_cli.rerankers.distances.table import Distances, DistanceTable, filled_table
 from surprise_cli.space.distances import Cosine, Distance, Euclidean, Jaccard
 from surprise_cli.space.vectors import unpacked
 
@@ -28,7 +28,7 @@ class VectorDistances(Distances):
         # Only the candidates' rows are worked out, since a history may be far longer than the list.
         pairwise = self.distance.pairwise(vectors, reverse=not self.distance.symmetric)
         by_candidate = pairwise.block(places[len(history) :], slice(0, len(involved)))
-        return DistanceTable.filled(np.ascontiguousarray(by_candidate[:, places].T))
+        return filled_table(np.ascontiguousarray(by_candidate[:, places].T))
 
 
 class MatrixDistances(Distances):
@@ -36,7 +36,7 @@ class MatrixDistances(Distances):
 
     def table(self, history: np.ndarray, items: np.ndarray) -> DistanceTable:
         rows = np.concatenate([history, items])
-        return DistanceTable.filled(np.asarray(self.arrays["matrix"][rows[:, None], items]))
+        return filled_table(np.asarray(self.arrays["matrix"][rows[:, None], items]))
 
 
 def _without_empty_columns(vectors: sp.csr_array) -> sp.csr_array:

@@ -11,10 +11,10 @@ from surprise_cli.core.kernels import kernel
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import offsets
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable
+from surprise_cli.rerankers.distances.table import Distances, DistanceTable, filled_table
 from surprise_cli.space.distances import Cosine
 
-NEIGHBOURS = 128
+NEIGHBOURS = 64
 # In a large catalogue only the most chosen items keep so many, which bounds the memory.
 _MOST_CHOSEN = 50_000
 _TAIL_NEIGHBOURS = 16
@@ -53,7 +53,7 @@ class NeighbourDistances(Distances):
     def table(self, history: np.ndarray, items: np.ndarray) -> DistanceTable:
         kept = self.arrays
         values = _look_up(kept["starts"], kept["neighbours"], kept["distances"], kept["horizons"], history, items)
-        return DistanceTable.filled(values)
+        return filled_table(values)
 
 
 @kernel
@@ -136,9 +136,25 @@ def _look_up(
             slot_rows[slot] = row
         first_rows[row] = slot_rows[slot]
 
+    firsts = starts[items].astype(np.uint64)
+    lasts = starts[items + 1].astype(np.uint64)
+    found = np.empty(np.int64((lasts - firsts).sum()) + 1, np.uint32)
+    for column in range(len(items)):  # Touch each row's start, so that the processor fetches them all at once.
+        found[0] += neighbours[firsts[column]]
+    found_until = np.empty(len(items), np.uint64)
+    count = np.uint64(0)
     for column in range(len(items)):
-        for entry in range(np.uint64(starts[items[column]]), np.uint64(starts[items[column] + 1])):
-            values[slot_rows[_slot_of(neighbours[entry], slot_items, mask)], column] = distances[entry]
+        for entry in range(firsts[column], lasts[column]):
+            # Few neighbours are involved, so first list those whose slot is in use; a branch would often be mistaken.
+            found[count] = entry
+            count += np.uint64(slot_items[np.uint32(neighbours[entry]) & mask] >= 0)
+        found_until[column] = count
+    found_distances = distances[found[:count]]
+    n = np.uint64(0)
+    for column in range(len(items)):
+        while n < found_until[column]:
+            values[slot_rows[_slot_of(neighbours[found[n]], slot_items, mask)], column] = found_distances[n]
+            n += np.uint64(1)
     for row in range(rows):
         if first_rows[row] != row:  # A candidate that is known, or listed twice.
             values[row] = values[first_rows[row]]

@@ -1,34 +1,26 @@
 """The distances that one list needs, and the interface of whatever supplies them."""
 
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from surprise_cli.core import simd
-from surprise_cli.core.kernels import kernel, lean_kernel
+from surprise_cli.core.kernels import regrouping_kernel
 from surprise_cli.core.store import Arrays
 from surprise_cli.space.distances import Distance
 
-_NO_VECTORS = np.empty((0, 0), np.float32)
+# `values, is_filled, points, takes_root`: a plain tuple, since Numba takes several times as long to accept a named one.
+#
+# `values` has a row for each item of the history and then for each candidate, and a column for each candidate:
+# values[row, i] = dist(candidate i, the row's item). A re-ranker reads few of the candidates' rows. So where distances
+# come from dense vectors, `fill_rows` works a row out only when it is asked for, from the `points` of the rows. A
+# distance is then the squared gap between two points, or its root.
+DistanceTable: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
+
+_NOTHING_TO_FILL = np.empty(0, bool), np.empty((0, 0), np.float32), False
 
 
-class DistanceTable(NamedTuple):
-    """A row for each item of the history and then for each candidate, and a column for each candidate.
-
-    A re-ranker reads few of the candidates' rows. So where the distances come from dense vectors, a row is worked out
-    only when `fill_row` is asked for it.
-    """
-
-    values: np.ndarray  # [row, i] = dist(candidate i, the row's item). There may be spare columns.
-    is_filled: np.ndarray  # For each row.
-    width: int  # The number of candidates.
-    row_vectors: np.ndarray  # Rows by dimensions.
-    column_vectors: np.ndarray  # Dimensions by columns.
-    takes_root: bool  # A distance is the squared gap between two vectors, or its root.
-
-    @classmethod
-    def filled(cls, values: np.ndarray) -> "DistanceTable":
-        return cls(values, np.ones(len(values), bool), values.shape[1], _NO_VECTORS, _NO_VECTORS, False)
+def filled_table(values: np.ndarray) -> DistanceTable:
+    return (values, *_NOTHING_TO_FILL)
 
 
 class Distances:
@@ -44,24 +36,50 @@ class Distances:
         raise NotImplementedError
 
 
-@lean_kernel
-def fill_row(table: DistanceTable, row: int) -> None:
-    if table.is_filled[row]:
-        return
-    table.is_filled[row] = True
-    for left in range(0, table.width, simd.WIDTH):
-        total = simd.every(np.float32(0))
-        for dimension in range(table.row_vectors.shape[1]):
-            gap = simd.load(table.column_vectors, dimension, left) + simd.every(-table.row_vectors[row, dimension])
-            total = total + gap * gap
-        simd.store(table.values, row, left, total)
-    if table.takes_root:
-        for column in range(table.width):
-            table.values[row, column] = np.sqrt(table.values[row, column])
+@regrouping_kernel
+def fill_rows(table: DistanceTable, start: int, stop: int) -> np.ndarray:
+    """Make these rows ready, and return all the values."""
+    values, is_filled, points, takes_root = table
+    if not len(is_filled) or is_filled[start:stop].all():
+        return values
+    _squared_gaps(points[start:stop], points[len(values) - values.shape[1] :], values[start:stop])
+    if takes_root:
+        for row in range(start, stop):
+            for column in range(values.shape[1]):
+                values[row, column] = np.sqrt(values[row, column])
+    is_filled[start:stop] = True
+    return values
 
 
-@kernel
+@regrouping_kernel
+def _squared_gaps(rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """Two rows, x and y, by four columns at a time, so that each number that is loaded serves several sums.
+
+    At an edge the last row or column is simply done twice. Unsigned indices spare a check for negative ones.
+    """
+    last_row = len(rows) - 1
+    last_column = len(columns) - 1
+    for left in range(0, len(columns), 4):
+        a = np.uint32(left)
+        b = np.uint32(min(left + 1, last_column))
+        c = np.uint32(min(left + 2, last_column))
+        d = np.uint32(min(left + 3, last_column))
+        for top in range(0, len(rows), 2):
+            x = np.uint32(top)
+            y = np.uint32(min(top + 1, last_row))
+            xa = xb = xc = xd = ya = yb = yc = yd = np.float32(0)
+            for f in range(rows.shape[1]):
+                xa += (rows[x, f] - columns[a, f]) ** 2
+                xb += (rows[x, f] - columns[b, f]) ** 2
+                xc += (rows[x, f] - columns[c, f]) ** 2
+                xd += (rows[x, f] - columns[d, f]) ** 2
+                ya += (rows[y, f] - columns[a, f]) ** 2
+                yb += (rows[y, f] - columns[b, f]) ** 2
+                yc += (rows[y, f] - columns[c, f]) ** 2
+                yd += (rows[y, f] - columns[d, f]) ** 2
+            out[x, a], out[x, b], out[x, c], out[x, d] = xa, xb, xc, xd
+            out[y, a], out[y, b], out[y, c], out[y, d] = ya, yb, yc, yd
+
+
 def whole_rows(table: DistanceTable, start: int, stop: int) -> np.ndarray:
-    for row in range(start, stop):
-        fill_row(table, row)
-    return table.values[start:stop, : table.width].copy()
+    return fill_rows(table, start, stop)[start:stop].copy()
