@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
+from surprise_cli.cli.files import Command
 from surprise_cli.cli.stages import complete_config
 from surprise_cli.core.errors import ConfigError, suggestion
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("name", required=False, shell_complete=complete_config)
 def configs(name: str | None) -> None:
     """List the shipped configs, or print one to copy from."""
@@ -25,7 +26,7 @@ def configs(name: str | None) -> None:
         raise ConfigError(f"no shipped config is called '{name}'. {suggestion(name, shipped)}")
 
 
-@click.command()
+@click.command(cls=Command)
 def components() -> None:
     """List every name that a config can use, with its parameters."""
     from surprise_cli.experiment.config import FAMILIES
@@ -48,7 +49,7 @@ def _default(field: Any) -> object:
     return getattr(default, "label", default)
 
 
-@click.command()
+@click.command(cls=Command)
 def schema() -> None:
     """Print the JSON Schema of configs, for an editor to check them by."""
     from surprise_cli.experiment.config import Config

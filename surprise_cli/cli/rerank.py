@@ -12,7 +12,7 @@ from surprise_cli.cli.options import Component, Share
 from surprise_cli.core import defaults
 
 
-@click.command(short_help="Open the bubble: re-rank candidates, within a budget of accuracy.")
+@click.command(cls=files.Command, short_help="Open the bubble: re-rank candidates, within a budget of accuracy.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, help="Each user's candidates, such as a top 100, with any scores.")
 @click.option("--out", type=OUTPUT, help="Write the new lists here.")
@@ -80,10 +80,10 @@ def rerank(
     outputs = [out, figure, curves]
     if not (out or save or figure):
         raise click.UsageError("Say what to write: --out for the new lists, --save or --sweep.")
-    files.protect_inputs([*outputs, save], given)
+    files.protect_inputs(outputs, given, as_json)
     if save:
         require_replaceable(save)
-        if any(save.resolve() in path.resolve().parents for path in filter(None, outputs)):
+        if any(path.resolve().is_relative_to(save.resolve()) for path in filter(None, outputs)):
             raise click.UsageError(f"{save} is for the re-ranker alone. Write the other outputs elsewhere.")
 
     result = surprise_cli.rerank(sweep=figure is not None, **given)
@@ -99,4 +99,4 @@ def rerank(
     )
     if reranker and save:
         reranker.save(save)
-    printing.echo(text)
+    printing.echo(text, to_stderr=files.to_stdout(outputs))

@@ -25,7 +25,7 @@ def _by_measure(_context: click.Context, _option: click.Parameter, pairs: tuple[
     return allowed
 
 
-@click.command(short_help="Audit your recommender's lists, and gate on the result.")
+@click.command(cls=files.Command, short_help="Audit your recommender's lists, and gate on the result.")
 @options.ratings
 @click.option("--lists", type=FILE, required=True, multiple=True, help="Ranked lists. Repeat it to compare systems.")
 @options.held_out
@@ -73,7 +73,7 @@ def score(
     from surprise_cli.report import text
     from surprise_cli.report.audit_page import audit_page
 
-    files.protect_inputs([out, explain, report, markdown], given | {"lists": lists})
+    files.protect_inputs([out, explain, report, markdown], given | {"lists": lists}, as_json)
     result = surprise_cli.score(lists=list(lists), **given)
     outputs = {
         out: lambda: result.users,
@@ -82,5 +82,7 @@ def score(
         markdown: lambda: text.score_markdown(result).encode(),
     }
     files.write(outputs)
-    printing.echo(printing.as_json(text.score_json(result)) if as_json else text.score_text(result))
+    printing.echo(
+        printing.as_json(text.score_json(result)) if as_json else text.score_text(result), files.to_stdout(outputs)
+    )
     printing.enforce(result.gate)

@@ -10,7 +10,7 @@ from surprise_cli.cli import files, options, printing
 from surprise_cli.cli.files import OUTPUT
 
 
-@click.command(short_help="Find how much surprise the catalogue still holds for each user.")
+@click.command(cls=files.Command, short_help="Find how much surprise the catalogue still holds for each user.")
 @options.ratings
 @click.option("--out", type=OUTPUT, help="Write each user's limits here.")
 @options.users
@@ -38,4 +38,4 @@ def stock(out: Path | None, **given: Any) -> None:
         .reset_index(names="over users")
     )
     caption = f"The stock of surprise of {len(users):,} users, under {users.limits[0]} limits."
-    printing.echo(as_text(Table("stock", caption, spread)))
+    printing.echo(as_text(Table("stock", caption, spread)), files.to_stdout([out]))

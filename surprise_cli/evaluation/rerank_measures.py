@@ -13,6 +13,7 @@ from surprise_cli.data.sampling import SampleSize, sample_users
 from surprise_cli.evaluation.scores import (
     DEPTH,
     HOMOGENEITY,
+    PSEUDO,
     SURPRISE,
     Measurement,
     estimate_of,
@@ -93,7 +94,7 @@ class Gauge:
         everyone = score_metrics(self.evaluator, lists, of_all)
         sampled = lists.where(np.isin(lists.users, self.sample))
         some = score_lists(self.evaluator, sampled, Measurement(self.spec, self.in_space))
-        by_user = everyone.by_user.join(some.by_user[list(some.measures)])
+        by_user = everyone.by_user.join(some.by_user.filter([*some.measures, DEPTH + PSEUDO]))
         return Measured(by_user.assign(**{KEPT: self._kept(lists)}), everyone.totals[COVERAGE])
 
     def _kept(self, lists: Lists) -> pd.Series:

@@ -10,6 +10,7 @@ from surprise_cli.core.settings import InputPath
 from surprise_cli.data.lists import Lists, one_system
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import Dialect
+from surprise_cli.io.lists import system_name
 from surprise_cli.io.reader import Reader
 from surprise_cli.recommenders.base import ListMaker, Recommender, Request, Scorer, Training
 
@@ -26,7 +27,7 @@ class ExternalLists(Recommender, Dialect):
 
     @property
     def label(self) -> str:
-        return self.title or self.system or self.path.name.split(".")[0]
+        return self.title or self.system or system_name(self.path)
 
     @property
     def title_when_tuned(self) -> str:

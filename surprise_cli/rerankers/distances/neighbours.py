@@ -139,8 +139,9 @@ def _look_up(
     firsts = starts[items].astype(np.uint64)
     lasts = starts[items + 1].astype(np.uint64)
     found = np.empty(np.int64((lasts - firsts).sum()) + 1, np.uint32)
-    for column in range(len(items)):  # Touch each row's start, so that the processor fetches them all at once.
-        found[0] += neighbours[firsts[column]]
+    # A spare sum of each row's first entry makes the processor fetch all the rows from memory at once.
+    for column in range(len(items)):
+        found[-1] += neighbours[firsts[column]]
     found_until = np.empty(len(items), np.uint64)
     count = np.uint64(0)
     for column in range(len(items)):
