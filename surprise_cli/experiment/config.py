@@ -21,12 +21,13 @@ from surprise_cli.experiment.studies.surprise import SurpriseStudy
 from surprise_cli.io.columns import Dialect
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.limits import LIMITS
+from surprise_cli.rerankers import METHODS
 from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.rerankers.curiosity.model import COUNTS
 from surprise_cli.space.distances import DISTANCES
 from surprise_cli.space.models import MODELS
 
-FAMILIES: tuple[Family, ...] = (MODELS, DISTANCES, ALGORITHMS, LIMITS, METRICS, SPLITS, STUDIES, COUNTS)
+FAMILIES: tuple[Family, ...] = (MODELS, DISTANCES, ALGORITHMS, LIMITS, METRICS, SPLITS, STUDIES, METHODS, COUNTS)
 
 
 class DatasetSettings(Dialect):

@@ -25,6 +25,7 @@ from surprise_cli.experiment.tuning import tuned
 from surprise_cli.recommenders.external import ExternalLists
 from surprise_cli.report import grid as grid_report
 from surprise_cli.report.parts import Report
+from surprise_cli.rerankers.algorithm import Reranked
 from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import Distribution, distribution
@@ -127,6 +128,8 @@ def _made(trial: Trial, cell: Cell) -> _Made:
 def _make(trial: Trial, cell: Cell) -> _Made:
     grid, evaluator = trial.grid, trial.evaluator
     algorithm = tuned(trial, cell).chosen
+    if isinstance(algorithm, Reranked):
+        algorithm = algorithm.validated_like(trial.split)
     users = trial.memo.get("users", trial.sample)
     if isinstance(algorithm, ExternalLists):
         return _Made(*algorithm.read(evaluator.ratings, grid.request(users, cell.top_n)), None)
