@@ -21,7 +21,9 @@ MOST_USERS = 20_000  # More would narrow the interval of the loss by little.
 _MOST_LEARNT_FROM = 600_000  # Candidates.
 # Weights are searched by their log odds, over a range that suits scores on almost any scale.
 _COARSE = (-27, -20, -14, -9, -6, -4, -3, -2, -1, 0, 1, 2, 3, 4, 6, 9, 14, 20, 27)
-_FINE = 0.3
+# The search ends when the losses on either side of the budget are this close, or else the log odds are.
+_CLOSE_LOSSES = 0.003
+_CLOSE_ODDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -193,10 +195,12 @@ class Tuner:
         return log_odds, losses, int(np.count_nonzero(losses <= max_loss + 1e-12))
 
     def _worth_trying(self, max_loss: float, used: np.ndarray) -> list[float]:
-        log_odds, _, within = self._curve(max_loss, used)
+        log_odds, losses, within = self._curve(max_loss, used)
         if within == len(log_odds):
             return [np.inf]  # A weight of 1.
-        if within == 0 or not _FINE < log_odds[within] - log_odds[within - 1] < np.inf:
+        if within == 0 or losses[within] - losses[within - 1] <= _CLOSE_LOSSES:
+            return []
+        if not _CLOSE_ODDS < log_odds[within] - log_odds[within - 1] < np.inf:
             return []
         return np.linspace(log_odds[within - 1], log_odds[within], 5)[1:-1].tolist()
 
@@ -204,7 +208,8 @@ class Tuner:
         log_odds, losses, within = self._curve(max_loss, used)
         if within == 0:
             return 0.0
-        if within == len(log_odds) or log_odds[within] == np.inf:
+        is_last = within == len(log_odds) or log_odds[within] == np.inf
+        if is_last or losses[within] - losses[within - 1] > _CLOSE_LOSSES:  # Where the loss jumps, stay below it.
             return float(expit(log_odds[within - 1]))
         crossing = slice(within - 1, within + 1)
         return float(expit(np.interp(max_loss, losses[crossing], log_odds[crossing])))

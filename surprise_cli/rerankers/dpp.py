@@ -17,7 +17,7 @@ class Dpp(RerankMethod):
     """
 
     name = "dpp"
-    default_weight = 0.7
+    default_weight = 0.85
 
     scale: float = Field(1, gt=0, le=1e6, description="Raise it if even the least weight costs too much.")
 

@@ -14,7 +14,7 @@ class Mmr(RerankMethod):
     """
 
     name = "mmr"
-    default_weight = 0.2
+    default_weight = 0.27
 
     def order(self, candidates: Candidates, weight: float, length: int) -> np.ndarray:
         return _select(candidates.scores, candidates.similarities, weight, length)

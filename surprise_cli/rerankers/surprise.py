@@ -26,7 +26,7 @@ class BySurprise(RerankMethod):
     """
 
     name = "surprise"
-    default_weight = 0.15
+    default_weight = 0.22
 
     def prepare(self, training: Training) -> Arrays:
         return features.summarise(training.ratings)

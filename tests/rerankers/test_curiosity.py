@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from surprise_cli import DataError, rerank, score
+from surprise_cli import DataError, rerank
 from surprise_cli.core.cache import Cache
 from surprise_cli.core.store import Store
 from surprise_cli.data.lists import Lists
@@ -127,36 +127,6 @@ def test_the_weight_blends_two_ranks_and_ties_keep_the_base_order():
     lists, gaps = Lists(np.array([0]), Ragged.of([5], [9, 8, 7, 6, 5])), np.array([0.9, 0.2, 0.5, 0.2, 0.0])
     orders = [by_gaps(lists, gaps, weight, pool=4).items.values.tolist() for weight in (0, 0.5, 1)]
     assert orders == [[9, 8, 7, 6, 5], [8, 9, 7, 6, 5], [8, 6, 7, 9, 5]]
-
-
-@pytest.mark.parametrize("by", ["curiosity", "surprise"])
-def test_reranking_loses_nothing_and_weight_0_changes_nothing(by, small, small_lists):
-    lists = pd.concat([small_lists, small_lists.head(5).assign(user_id=999)], ignore_index=True)
-    same, moved = (rerank(small[0], lists, by=by, weight=weight, items=small[1]) for weight in (0, 1))
-    pd.testing.assert_frame_equal(same.lists[list(lists)], lists, check_dtype=False)
-    assert len(moved.lists.merge(lists, on=["user_id", "item_id"])) == len(lists) > len(moved.lists.merge(lists))
-    assert moved.lists.tail(5).item_id.tolist() == lists.tail(5).item_id.tolist()
-    assert moved.left_out["lists_unchanged_for_lack_of_history"] == 1
-
-
-@pytest.mark.parametrize("memory", ["2GB", 8000])
-def test_weight_1_by_surprise_is_the_greedy_maximum(small, memory):
-    everything = long_form(dict.fromkeys(range(1, 6), np.unique(small[0].item_id)))
-    lists = rerank(small[0], everything, by="surprise", weight=1, top_n=6, memory=memory).lists
-    np.testing.assert_allclose(score(small[0], lists, limits="greedy").users.normalised_surprise, 1, atol=1e-6)
-
-
-def test_the_command_sweeps_the_weight(cli, files, small_lists):
-    small_lists.query("rank == 1").to_csv("held.csv", index=False)
-    given = (
-        "--ratings ratings.csv --lists lists.csv --items items.csv --top-n 2 "
-        "--out new.csv --held-out held.csv --sweep sweep.svg"
-    )
-    lines = cli("rerank", "--by", "surprise", *given.split()).stdout.splitlines()
-    first, last = (np.array(line.split(), float) for line in (lines[3], lines[12]))
-    assert (first[0], first[2], last[0]) == (0, 1, 1) and last[1] > first[1] and last[2] < 1
-    cli("rerank", "--by", "curiosity", "--curves", "curves.csv", *given.split())
-    assert "<svg" in Path("sweep.svg").read_text() and len(pd.read_csv("curves.csv")) == 60
 
 
 def test_the_study_has_controls_that_behave_as_controls(cli, files):

@@ -22,7 +22,7 @@ class ByCuriosity(RerankMethod, CuriositySettings):
     """Sorts by (1 - weight) base rank + weight rank of the distance to the user's prime."""
 
     name = "curiosity"
-    default_weight = 0.06
+    default_weight = 0.03
     reads_space = False
     reads_scores = False
     reads_times = True
