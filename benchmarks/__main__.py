@@ -12,6 +12,9 @@ from benchmarks.harness import Bench
 
 TOPICS = [
     "study",
+    "pipeline",
+    "reranking",
+    "rates",
     "scoring",
     "limits",
     "distances",

@@ -17,9 +17,9 @@ from surprise_cli.data.splits import RandomSplit
 from surprise_cli.metrics.accuracy import Ndcg
 from surprise_cli.metrics.base import MetricContext
 from surprise_cli.recommenders.base import Request, Training
+from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.rerankers.curiosity.curves import fit_curves
 from surprise_cli.space.cache import SpaceCache
-from surprise_cli.studies.algorithms import ALGORITHMS
 
 
 def _training(bench):

@@ -7,13 +7,13 @@ import pandas as pd
 import surprise_cli
 from benchmarks import generated
 from benchmarks.harness import best_time, show
-from surprise_cli.io.ratings import read_ratings
+from surprise_cli.io.reader import Reader
 
 
 def run(bench):
     path = bench.movielens / "ratings.dat"
     peer = "pandas", best_time(partial(pd.read_csv, path, sep=":", header=None, usecols=[0, 2, 4, 6]))
-    show("read a million :: ratings, check and index them", best_time(partial(read_ratings, path)), peer)
+    show("read a million :: ratings, check and index them", best_time(lambda: Reader().dataset(path)), peer)
     lists = generated.lists(bench.ratings.user_id.unique(), bench.ratings.item_id.unique(), 10)
     few = lists.head(2000)
     cases = {

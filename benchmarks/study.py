@@ -1,7 +1,7 @@
 """The shipped studies, as whole processes."""
 
-import os
 import sys
+from pathlib import Path
 
 from benchmarks.harness import show
 
@@ -16,10 +16,9 @@ def run(bench):
     seconds, memory = bench.cold("run", "thesis")
     show("thesis, 362 users, empty cache", seconds, note=memory)
     seconds, memory = bench.cold(*everyone)
-    baseline = None
-    if script := os.environ.get("BASELINE"):
-        files = data / "ratings.dat", data / "movie_descriptions.dat"
-        baseline = ("NumPy", bench.process(sys.executable, script, *files, "--users", 6040, "--out", "baseline")[0])
+    script = Path(__file__).parent / "peers" / "plain_numpy.py"
+    files = data / "ratings.dat", data / "movie_descriptions.dat"
+    baseline = ("NumPy", bench.process(sys.executable, script, *files, "--users", 6040, "--out", "baseline")[0])
     show("thesis, all users, empty cache", seconds, baseline, memory)
     show("thesis, nothing changed", bench.cli(*everyone)[0])
     bench.cli("run", "experiment1")
