@@ -15,6 +15,7 @@ from surprise_cli.evaluation.scores import (
     HOMOGENEITY,
     PSEUDO,
     SURPRISE,
+    THREE_MEASURES,
     Measurement,
     estimate_of,
     score_lists,
@@ -89,13 +90,21 @@ class Gauge:
 
     def measure(self, lists: Lists) -> Measured:
         held_out = self.evaluator.held_out
+        if not len(lists):  # Curiosity can re-rank items that the space does not have.
+            return Measured(pd.DataFrame(columns=[KEPT, *THREE_MEASURES], dtype=float), np.nan)
         accuracy = (Ndcg(), Recall()) if held_out else ()
         of_all = Measurement(self.spec, (*accuracy, Homogeneity(), Coverage()), held_out)
         everyone = score_metrics(self.evaluator, lists, of_all)
-        sampled = lists.where(np.isin(lists.users, self.sample))
-        some = score_lists(self.evaluator, sampled, Measurement(self.spec, self.in_space))
-        by_user = everyone.by_user.join(some.by_user.filter([*some.measures, DEPTH + PSEUDO]))
-        return Measured(by_user.assign(**{KEPT: self._kept(lists)}), everyone.totals[COVERAGE])
+        by_user = everyone.by_user.assign(**{KEPT: self._kept(lists)}).join(self._in_space(lists))
+        return Measured(by_user, everyone.totals[COVERAGE])
+
+    def _in_space(self, lists: Lists) -> pd.DataFrame:
+        has_unknown = self.evaluator.ratings.known.lengths[lists.users] < self.evaluator.spaces.size
+        sampled = lists.where(np.isin(lists.users, self.sample) & has_unknown)
+        if not len(sampled):
+            return pd.DataFrame(columns=[SURPRISE, DEPTH], dtype=float)
+        scores = score_lists(self.evaluator, sampled, Measurement(self.spec, self.in_space))
+        return scores.by_user.filter([*scores.measures, DEPTH + PSEUDO])
 
     def _kept(self, lists: Lists) -> pd.Series:
         if len(lists) != len(self.base):  # A list may hold only items that the space does not have.

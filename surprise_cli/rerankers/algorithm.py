@@ -82,7 +82,7 @@ class Reranked(Recommender, RerankOptions):
             if self.max_loss is None:
                 return batch.reranked(self.fixed_weight)
             key = training.spaces.identity, self, training.spec, training.seed, request.top_n, request.candidates
-            weight, learnt = training.spaces.models.get(key, lambda: self._tuned(training, request))
+            weight, learnt = training.spaces.models.get(key, lambda: self._tuned(training, candidates_for, request))
             return replace(batch, state=batch.state | learnt).reranked(weight)
 
         return make
@@ -97,7 +97,7 @@ class Reranked(Recommender, RerankOptions):
         candidates = candidates_for(replace(request, top_n=max(self.pool, request.top_n)))
         return Batch.of(self.method, training, candidates, self.pool, request.top_n)
 
-    def _tuned(self, training: Training, request: Request) -> tuple[float, Arrays]:
+    def _tuned(self, training: Training, candidates_for: ListMaker, request: Request) -> tuple[float, Arrays]:
         """The weight, and what the method learnt. `training` holds no test rating, so none can play a part."""
         assert self.max_loss is not None
         split = self.validation or RandomSplit()
@@ -109,13 +109,19 @@ class Reranked(Recommender, RerankOptions):
         counts = divided.held_out.counts
         eligible = np.flatnonzero((counts > 0) & (inner.ratings.known.lengths > 0))
         users = sample_users(inner.ratings.users, eligible, budget.MOST_USERS, training.seed)
-        batch = self._batch(inner, self._base_list_maker(inner), Request(users, request.top_n, request.candidates))
+        sample = Request(users, request.top_n, request.candidates)
+        batch = self._batch(inner, self._base_list_maker(inner), sample)
 
         tuner = budget.Tuner(budget.Examples.by_ndcg(batch, divided.held_out.ratings.known, counts))
         tuner.require_enough(f"That is the validation part for '{self.label}'. Give it a `weight` instead.")
         tuner.learn()
         (weight,) = tuner.weights_for([self.max_loss])
-        return weight, {name: array for name, array in tuner.state.items() if name not in batch.state}
+        learnt = {name: array for name, array in tuner.state.items() if name not in batch.state}
+        if tuner.has_learnt:
+            # With the validation part back in the data, scores, counts and distances all shift.
+            features = budget.learning_features(self._batch(training, candidates_for, sample))
+            learnt |= self.by.adapt(list(features.values()), learnt)
+        return weight, learnt
 
 
 ALGORITHMS: Family[Recommender] = Family("algorithm", Recommender, *RECOMMENDERS.members.values(), Reranked)

@@ -78,6 +78,10 @@ class RerankMethod(Component):
         """
         raise NotImplementedError
 
+    def adapt(self, features: Sequence[np.ndarray], state: Arrays) -> Arrays:
+        """Changes to what was learnt, given the features of lists from a recommender that has since had more data."""
+        return {}
+
     @property
     def learns(self) -> bool:
         return type(self).learn is not RerankMethod.learn

@@ -10,6 +10,7 @@ from surprise_cli.core import defaults
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.memo import Memo
 from surprise_cli.core.store import Arrays
+from surprise_cli.core.threads import blocks
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged, offsets, spans
 from surprise_cli.recommenders.base import Training
@@ -18,6 +19,8 @@ from surprise_cli.rerankers.candidates import Candidates, trend
 from surprise_cli.rerankers.distances import NoDistances, distances_for
 from surprise_cli.rerankers.distances.table import Distances
 from surprise_cli.space.distances import Cosine
+
+_LISTS_AT_ONCE = 10_000  # It bounds the working memory.
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,11 @@ class Batch:
         return replace(self, lists=self.lists.take(rows))
 
     def reranked(self, weight: float) -> Lists:
-        (entries,) = self.entries([weight])
-        items = Ragged(offsets(self.kept_lengths), self.lists.items.values[entries])
+        items = Ragged(offsets(self.kept_lengths), np.empty(self.kept_lengths.sum(), np.int32))
+        for rows in blocks(len(self), _LISTS_AT_ONCE):
+            part = self.take(np.arange(rows.start, rows.stop))
+            (entries,) = part.entries([weight])
+            items.values[items.span(rows)] = part.lists.items.values[entries]
         return Lists(self.lists.users, items, falling_scores(items), self.lists.times)
 
     def entries(self, weights: Sequence[float]) -> list[np.ndarray]:

@@ -73,6 +73,16 @@ def _shuffled(batch: Batch, rows: np.ndarray) -> np.ndarray:
     return np.argsort(draws(hashes, batch.training.seed, "tuning"), kind="stable")
 
 
+def learning_features(batch: Batch) -> dict[int, np.ndarray]:
+    """By row, for as large a seeded sample of the lists as a method needs to learn from."""
+    method = batch.method
+    reading = replace(batch, needs_far=method.needs_far_distances(method.default_weight))
+    rows = _shuffled(batch, np.arange(len(batch)))
+    sizes = np.minimum(batch.lists.items.lengths[rows], batch.pool)
+    rows = rows[(np.cumsum(sizes) <= _MOST_LEARNT_FROM) & (sizes > 0)]
+    return {row: method.features(reading.candidates(row)) for row in rows.tolist()}
+
+
 class Tuner:
     """Deals users into folds. Each fold is re-ranked by what the other folds teach, at the weight that they call for.
 
@@ -86,9 +96,8 @@ class Tuner:
         self.examples = examples
         batch = examples.batch
         rows = np.arange(len(batch))
-        self._shuffled = _shuffled(batch, rows)
         self._folds = np.empty(len(batch), int)
-        self._folds[self._shuffled] = rows % FOLDS
+        self._folds[_shuffled(batch, rows)] = rows % FOLDS
         self.base = examples.accuracy(rows, [0], batch.state)[0]
         self.state = batch.state
         self._fold_states = [batch.state] * FOLDS
@@ -124,10 +133,8 @@ class Tuner:
             return
         batch = self.examples.batch
         method = batch.method
-        reading = replace(batch, needs_far=method.needs_far_distances(method.default_weight))
-        sizes = np.minimum(batch.lists.items.lengths, batch.pool)[self._shuffled]
-        rows = self._shuffled[np.cumsum(sizes) <= _MOST_LEARNT_FROM]
-        features = {row: method.features(reading.candidates(row)) for row in rows}
+        features = learning_features(batch)
+        rows = np.array(list(features))
 
         def taught_without(fold: int | None) -> Arrays:
             others = rows[self._folds[rows] != fold]

@@ -41,6 +41,8 @@ class Reranker:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._index = ItemIndex(parts.item_ids)
+        # A trial request compiles or loads the kernels now, so that no user waits for that.
+        self.one(parts.item_ids[:1], [parts.item_ids[-1]], [1.0])
 
     @property
     def method(self) -> RerankMethod:

@@ -37,6 +37,9 @@ class BySurprise(RerankMethod):
     def learn(self, features: Sequence[np.ndarray], gains: Sequence[np.ndarray], state: Arrays) -> Arrays:
         return worth.learn([each.T for each in features], gains)
 
+    def adapt(self, features: Sequence[np.ndarray], state: Arrays) -> Arrays:
+        return worth.units_of([each.T for each in features])
+
     def needs_far_distances(self, weight: float) -> bool:
         return weight == 1
 

@@ -4,6 +4,7 @@ Without held-out ratings that is a fixed rule, the *prior*. With them, a Poisson
 """
 
 from collections.abc import Sequence
+from functools import cache
 from operator import itemgetter
 
 import numpy as np
@@ -54,31 +55,42 @@ def predict(
 
 def learn(described: Sequence[np.ndarray], gains: Sequence[np.ndarray]) -> Arrays:
     """From each list's features by candidates, and each candidate's gain."""
-    typical_scores = _typical_scores(described)
-    longest = np.arange(len(typical_scores))
-    is_used = longest % (1 + longest // _DENSE_PLACES) == 0
-    table = np.hstack([_with_scores(each, typical_scores)[:, is_used[: each.shape[1]]] for each in described])
-    table = np.ascontiguousarray(table)
-    targets = np.concatenate([each[is_used[: len(each)]] for each in gains])
+    units = units_of(described)
+    table = _thinned(described, units["typical_scores"])
+    targets = np.concatenate([each[_is_used(len(each))] for each in gains])
+    inputs = _standardised(table, units["knots"], units["centres"], units["scales"])
+    coefficients = _fit(inputs, _log_prior(table), targets)
+    typical_gain = np.mean([each[:HEAD].mean() for each in gains])
+    coefficients[0] -= np.log(max(typical_gain, targets.mean(), 1e-9))
+    return units | {"coefficients": coefficients}
 
-    knots = np.quantile(table[[SCORE, HEAD_SCORE]], ndtr(_KNOT_LEVELS), axis=1).T.copy()
+
+def units_of(described: Sequence[np.ndarray]) -> Arrays:
+    """What is usual for each feature, which the regression measures it against. This needs no held-out ratings."""
+    typical_scores = _typical_scores(described)
+    table = _thinned(described, typical_scores)
     centres = table.mean(axis=1)
     deviations = table.std(axis=1)
     varies = deviations > 1e-6 * np.abs(centres)
-    scales = np.divide(1, deviations, out=np.zeros(len(deviations)), where=varies)
-    coefficients = _fit(_standardised(table, knots, centres, scales), _log_prior(table), targets)
-
-    typical_gain = np.mean([each[:HEAD].mean() for each in gains])
-    coefficients[0] -= np.log(max(typical_gain, targets.mean(), 1e-9))
-    spread = np.mean([_spread(each[SURPRISE]) for each in described])
     return {
         "typical_scores": typical_scores,
-        "knots": knots,
+        "knots": np.quantile(table[[SCORE, HEAD_SCORE]], ndtr(_KNOT_LEVELS), axis=1).T.copy(),
         "centres": centres,
-        "scales": scales,
-        "coefficients": coefficients,
-        "spread": np.array([spread]),
+        "scales": np.divide(1, deviations, out=np.zeros(len(deviations)), where=varies),
+        "spread": np.array([np.mean([_spread(each[SURPRISE]) for each in described])]),
     }
+
+
+@cache
+def _is_used(length: int) -> np.ndarray:
+    places = np.arange(length)
+    return places % (1 + places // _DENSE_PLACES) == 0
+
+
+def _thinned(described: Sequence[np.ndarray], typical_scores: np.ndarray) -> np.ndarray:
+    """Features by the candidates of all the lists. The top of a list matters most, so it is best represented."""
+    used = [_with_scores(each, typical_scores).compress(_is_used(each.shape[1]), axis=1) for each in described]
+    return np.hstack(used)
 
 
 def _typical_scores(described: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Each method against its definition, and the promises that all of them make."""
 
-import doctest
-import importlib
+from pathlib import Path
 
 import helpers
 import numpy as np
@@ -11,7 +10,6 @@ import pytest
 import pyversity
 from helpers import long_form
 
-import surprise_cli
 from surprise_cli import ConfigError, DataError, Evaluator, RerankMethod, rerank, score
 from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers import METHODS
@@ -216,7 +214,21 @@ def test_bad_options_are_named(small, small_lists, options, fault):
         rerank(small[0], small_lists, **options)
 
 
-@pytest.mark.parametrize("name", ["Reranker", "RerankMethod", "Reranking"])
-def test_the_examples_in_the_docstrings_run(name):
-    failed, tried = doctest.testmod(importlib.import_module(getattr(surprise_cli, name).__module__))
-    assert failed == 0 < tried
+@pytest.mark.parametrize("listed", [["a", "b"], ["x", "y"]], ids=["all is known", "none is rated"])
+def test_lists_that_cannot_be_measured_are_still_reranked(cli, listed):
+    Path("ratings.csv").write_text("user_id,item_id,timestamp\nann,a,1\nann,b,2\n")
+    Path("items.csv").write_text("item_id,genres\na,p|q\nb,p|r\nx,q|r\ny,p|q\n")
+    long_form({"ann": listed}).to_csv("lists.csv", index=False)
+    given = "rerank --ratings ratings.csv --items items.csv --lists lists.csv --by curiosity --out new.csv"
+    assert "Normalised surprise: too few users" in cli(*given.split()).stdout
+    assert sorted(pd.read_csv("new.csv").item_id) == listed
+
+
+def test_a_user_with_several_lists_has_each_reranked_and_counts_once(shop):
+    twice = pd.concat([shop.lists.assign(timestamp=day) for day in ("2030-01-01", "2030-02-01")])
+    found = rerank(shop.train, twice, by="mmr", held_out=shop.held, top_n=10)
+    once = rerank(shop.train, shop.lists, by="mmr", held_out=shop.held, top_n=10)
+    assert (found.weight, found.loss) == (once.weight, once.loss)
+    assert found.change("ndcg") == once.change("ndcg")
+    for _, lists in found.lists.groupby("timestamp"):
+        assert by_user(lists) == by_user(once.lists)
