@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-TOPICS = ["study", "scoring", "limits", "distances", "metrics", "curiosity", "drift", "scale"]
+TOPICS = ["study", "scoring", "limits", "distances", "metrics", "curiosity", "reranking", "drift", "scale"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", help=f"some of {', '.join(TOPICS)}")

@@ -27,7 +27,7 @@ def shell(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["audit", "gate", "watch", "study", "python", "curiosity"])
+@pytest.mark.parametrize("page", ["audit", "gate", "watch", "mend", "study", "python", "curiosity"])
 def test_examples(page, shell):
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     assert blocks
