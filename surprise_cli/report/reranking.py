@@ -50,9 +50,18 @@ def _findings(result: Reranking) -> list[str]:
     if loss is not None and loss.users:
         change = Estimate(loss.users, 0 - loss.mean, 0 - loss.ci_high, 0 - loss.ci_low, loss.p)
         findings.append(f"NDCG@{result.top_n} changes by {change.text('+.1%')}, over {loss.users:,} users.")
+        findings += _fall_in_recall(result)
     if result.is_cross_validated:
         findings.append("Each fifth of the users it was tuned on is judged by a re-ranker tuned on the other four.")
     return findings
+
+
+def _fall_in_recall(result: Reranking) -> list[str]:
+    """NDCG rewards the first places and the users who choose much, so it can hold while recall does not."""
+    recall = result.summary.set_index("measure").reindex(["recall"]).iloc[0]
+    if not recall.ci_high < 0:
+        return []
+    return [f"Recall@{result.top_n}, which no budget bounds, falls by {-recall.change / recall.before:.1%}."]
 
 
 def _change_in(measure: str, change: Estimate) -> str:

@@ -34,9 +34,9 @@ class Batch:
     length: int | None  # The new lists are cut to this.
     state: Arrays
     # These two are shared with the batches that are taken from this one.
-    listed: np.ndarray
-    sources: Memo = field(default_factory=Memo)
-    needs_far: bool = False
+    listed: np.ndarray  # Every item that is a candidate.
+    sources: Memo = field(default_factory=Memo)  # Of distances, by `needs_far`.
+    needs_far: bool = False  # Whether `candidates` must have exact distances between items that are not neighbours.
 
     @classmethod
     def of(cls, method: RerankMethod, training: Training, lists: Lists, pool: int, length: int | None) -> "Batch":
@@ -66,6 +66,7 @@ class Batch:
         """For each weight: where in `lists` each item of the new lists comes from."""
         starts = self.lists.items.starts[:-1]
         unchanged = spans(starts, self.kept_lengths)
+        # The method orders the pools of the users who have a history. `targets` is where those orders belong.
         rows = np.flatnonzero(self.training.ratings.have_history(self.lists.users) & (self.kept_lengths > 0))
         movable = self if len(rows) == len(self) else self.take(rows)
         moved = np.diff(movable.ordered_starts)

@@ -244,6 +244,12 @@ def test_the_command_claims_no_gain_where_there_is_none(cli, given):
     assert "what this costs in accuracy is unknown" in ran.stderr
 
 
+def test_the_command_says_when_recall_falls(cli, given):
+    given += ["--held-out", "held.csv", "--out", "new.csv", "--users", 30]
+    assert "which no budget bounds, falls by" in cli(*given, "--weight", 1).stdout
+    assert "which no budget bounds" not in cli(*given, "--weight", 0).stdout
+
+
 def test_the_command_draws_the_sweep_and_writes_the_curves(cli, given):
     more = "--by curiosity --items items.csv --held-out held.csv --users 40 --curves curves.csv --sweep sweep.svg"
     cli(*given, *more.split())

@@ -7,7 +7,7 @@ item counts as lying at its *horizon*: the distance of the first neighbour that 
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import kernel, lean_kernel
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import offsets
 from surprise_cli.data.ratings import Ratings
@@ -20,6 +20,7 @@ _MOST_CHOSEN = 50_000
 _TAIL_NEIGHBOURS = 16
 _UNRELATED = 0.5  # The distance between items that nobody chose together.
 _ITEMS_AT_ONCE = 1024
+_EMPTY = -1
 
 
 class NeighbourDistances(Distances):
@@ -121,52 +122,64 @@ def _look_up(
         for column in range(len(items)):
             values[row, column] = own_horizons[column]
 
-    # A hash table from items to rows, so roomy that a second probe is rare. An empty slot names the spare row.
-    slots = 1024
-    while slots < 16 * rows:
-        slots *= 2
-    mask = np.uint32(slots - 1)
-    slot_items = np.full(slots, -1, np.int32)
-    slot_rows = np.full(slots, rows, np.uint32)
-    first_rows = np.empty(rows, np.uint32)
+    slot_items, slot_rows = _hashed(involved)
+    entries, entry_starts = _likely_entries(starts[items], starts[items + 1], neighbours, slot_items)
+    found = distances[entries]
+    for column in range(len(items)):
+        for n in range(entry_starts[column], entry_starts[column + 1]):
+            values[slot_rows[_slot_of(neighbours[entries[n]], slot_items)], column] = found[n]
     for row in range(rows):
-        slot = _slot_of(involved[row], slot_items, mask)
-        if slot_items[slot] < 0:
-            slot_items[slot] = involved[row]
-            slot_rows[slot] = row
-        first_rows[row] = slot_rows[slot]
-
-    firsts = starts[items].astype(np.uint64)
-    lasts = starts[items + 1].astype(np.uint64)
-    found = np.empty(np.int64((lasts - firsts).sum()) + 1, np.uint32)
-    # A spare sum of each row's first entry makes the processor fetch all the rows from memory at once.
-    for column in range(len(items)):
-        found[-1] += neighbours[firsts[column]]
-    found_until = np.empty(len(items), np.uint64)
-    count = np.uint64(0)
-    for column in range(len(items)):
-        for entry in range(firsts[column], lasts[column]):
-            # Few neighbours are involved, so first list those whose slot is in use; a branch would often be mistaken.
-            found[count] = entry
-            count += np.uint64(slot_items[np.uint32(neighbours[entry]) & mask] >= 0)
-        found_until[column] = count
-    found_distances = distances[found[:count]]
-    n = np.uint64(0)
-    for column in range(len(items)):
-        while n < found_until[column]:
-            values[slot_rows[_slot_of(neighbours[found[n]], slot_items, mask)], column] = found_distances[n]
-            n += np.uint64(1)
-    for row in range(rows):
-        if first_rows[row] != row:  # A candidate that is known, or listed twice.
-            values[row] = values[first_rows[row]]
+        first_row = slot_rows[_slot_of(involved[row], slot_items)]
+        if first_row != row:  # A candidate that is known, or listed twice.
+            for column in range(len(items)):
+                values[row, column] = values[first_row, column]
     return values[:rows]
 
 
 @kernel
-def _slot_of(item: int, slot_items: np.ndarray, mask: np.uint32) -> np.uint32:
+def _hashed(involved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A hash table from items to their first rows, with most of its slots empty. Those name the spare row."""
+    slots = 1024
+    while slots < 16 * len(involved):
+        slots *= 2
+    slot_items = np.full(slots, _EMPTY, np.int32)
+    slot_rows = np.full(slots, len(involved), np.uint32)
+    for row in range(len(involved)):
+        slot = _slot_of(involved[row], slot_items)
+        if slot_items[slot] == _EMPTY:
+            slot_items[slot] = involved[row]
+            slot_rows[slot] = row
+    return slot_items, slot_rows
+
+
+@lean_kernel
+def _slot_of(item: int, slot_items: np.ndarray) -> np.uint32:
     """The slot that holds the item, or else the empty one where it belongs."""
-    slot = np.uint32(np.uint32(item) & mask)
-    # One test for "neither empty nor this item": as two, the processor would guess wrongly half the time.
-    while (slot_items[slot] ^ item) * np.int64(slot_items[slot] + 1) != 0:
-        slot = np.uint32((slot + np.uint32(1)) & mask)
+    mask = len(slot_items) - 1
+    slot = np.uint32(item & mask)
+    while slot_items[slot] != item and slot_items[slot] != _EMPTY:
+        slot = np.uint32((slot + 1) & mask)
     return slot
+
+
+@kernel
+def _likely_entries(
+    firsts: np.ndarray, lasts: np.ndarray, neighbours: np.ndarray, slot_items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In each range, the entries whose neighbour's slot is in use; and where each range's begin.
+
+    Most are not, and sifting them out takes no branch, which the processor would often guess wrongly.
+    """
+    entries = np.empty((lasts - firsts).sum() + 1, np.uint32)
+    # A spare sum of each range's first entry makes the processor fetch them all from memory at once.
+    for first in firsts:
+        entries[-1] += neighbours[first]
+    mask = len(slot_items) - 1
+    entry_starts = np.zeros(len(firsts) + 1, np.uint64)
+    count = np.uint64(0)
+    for n in range(len(firsts)):
+        for entry in range(np.uint64(firsts[n]), np.uint64(lasts[n])):
+            entries[count] = entry
+            count += np.uint64(slot_items[np.uint32(neighbours[entry] & mask)] != _EMPTY)
+        entry_starts[n + 1] = count
+    return entries[:count], entry_starts
