@@ -10,7 +10,22 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-TOPICS = ["study", "scoring", "limits", "distances", "metrics", "curiosity", "reranking", "drift", "scale"]
+TOPICS = [
+    "study",
+    "pipeline",
+    "reranking",
+    "rates",
+    "scoring",
+    "limits",
+    "distances",
+    "neighbours",
+    "kernels",
+    "startup",
+    "metrics",
+    "curiosity",
+    "drift",
+    "scale",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", help=f"some of {', '.join(TOPICS)}")

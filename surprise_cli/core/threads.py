@@ -1,5 +1,6 @@
 """Blocks of work on threads."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -9,9 +10,9 @@ from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
-from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.errors import ConfigError, import_extra
+from surprise_cli.core.progress import progress as progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,17 +22,24 @@ _background: set[threading.Thread] = set()
 
 
 def in_background(work: Callable[[], R]) -> Future[R]:
-    """Start a long serial job. It keeps a core to itself, since all else may end up waiting for it."""
+    """Start a long serial job, whose `result()` is its value or raises its error.
 
+    It keeps a core to itself, since all else may end up waiting for it. Unlike an executor's threads, it does not hold
+    up an exit after Ctrl-C.
+    """
     future: Future[R] = Future()
+    future.set_running_or_notify_cancel()
 
     def run() -> None:
         try:
-            future.set_result(work())
+            try:
+                value = work()
+            finally:
+                _background.discard(thread)  # The core is free before anyone who waits goes on.
         except BaseException as error:
             future.set_exception(error)
-        finally:
-            _background.discard(thread)
+        else:
+            future.set_result(value)
 
     thread = threading.Thread(target=run, daemon=True)
     _background.add(thread)
@@ -56,9 +64,10 @@ def blocks(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
 
 
-def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
-    """A bar on stderr, once the work has lasted a second, and only on a terminal."""
-    return tqdm(items, label, total, leave=False, delay=1, disable=None) if label else items
+def even_blocks(total: int, most: int) -> list[slice]:
+    """As few blocks as `blocks` gives, with no short one at the end."""
+    count = max(math.ceil(total / most), 1)
+    return blocks(total, math.ceil(total / count))
 
 
 @cache
@@ -86,16 +95,38 @@ def serial_blas() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
+_torch_lock = threading.Lock()
+
+
+@contextmanager
+def serial_torch() -> Iterator[Any]:
+    """On one thread, PyTorch's sums do not depend on the machine's cores."""
+    torch = import_extra("torch", "vae")
+    with _torch_lock:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield torch
+        finally:
+            torch.set_num_threads(threads)
+
+
 def parallel_map(
     function: Callable[[T], R], items: Iterable[T], label: str | None = None, workers: int | None = None
 ) -> list[R]:
+    """The function of each item, in order, worked out on threads. With a `label`, a terminal shows the progress."""
     tasks = list(items)
     workers = min(workers or thread_count(), len(tasks))
     with serial_blas():
         if workers <= 1:
-            return [function(task) for task in progress(tasks, label)]
+            return list(progress(map(function, tasks), label, len(tasks)))
         pool = ThreadPoolExecutor(workers)
+
+        def results() -> Iterator[R]:
+            # No task starts before the bar does, so a loop inside one is shown as the inner.
+            yield from pool.map(function, tasks)
+
         try:
-            return list(progress(pool.map(function, tasks), label, len(tasks)))
+            return list(progress(results(), label, len(tasks)))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
