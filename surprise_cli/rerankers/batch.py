@@ -10,6 +10,7 @@ from surprise_cli.core import defaults
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.memo import Memo
 from surprise_cli.core.store import Arrays
+from surprise_cli.core.threads import blocks
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged, offsets, spans
 from surprise_cli.recommenders.base import Training
@@ -18,6 +19,8 @@ from surprise_cli.rerankers.candidates import Candidates, trend
 from surprise_cli.rerankers.distances import NoDistances, distances_for
 from surprise_cli.rerankers.distances.table import Distances
 from surprise_cli.space.distances import Cosine
+
+_LISTS_AT_ONCE = 10_000  # It bounds the working memory.
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,9 @@ class Batch:
     length: int | None  # The new lists are cut to this.
     state: Arrays
     # These two are shared with the batches that are taken from this one.
-    listed: np.ndarray
-    sources: Memo = field(default_factory=Memo)
-    needs_far: bool = False
+    listed: np.ndarray  # Every item that is a candidate.
+    sources: Memo = field(default_factory=Memo)  # Of distances, by `needs_far`.
+    needs_far: bool = False  # Whether `candidates` must have exact distances between items that are not neighbours.
 
     @classmethod
     def of(cls, method: RerankMethod, training: Training, lists: Lists, pool: int, length: int | None) -> "Batch":
@@ -52,14 +55,18 @@ class Batch:
         return replace(self, lists=self.lists.take(rows))
 
     def reranked(self, weight: float) -> Lists:
-        (entries,) = self.entries([weight])
-        items = Ragged(offsets(self.kept_lengths), self.lists.items.values[entries])
+        items = Ragged(offsets(self.kept_lengths), np.empty(self.kept_lengths.sum(), np.int32))
+        for rows in blocks(len(self), _LISTS_AT_ONCE):
+            part = self.take(np.arange(rows.start, rows.stop))
+            (entries,) = part.entries([weight])
+            items.values[items.span(rows)] = part.lists.items.values[entries]
         return Lists(self.lists.users, items, falling_scores(items), self.lists.times)
 
     def entries(self, weights: Sequence[float]) -> list[np.ndarray]:
         """For each weight: where in `lists` each item of the new lists comes from."""
         starts = self.lists.items.starts[:-1]
         unchanged = spans(starts, self.kept_lengths)
+        # The method orders the pools of the users who have a history. `targets` is where those orders belong.
         rows = np.flatnonzero(self.training.ratings.have_history(self.lists.users) & (self.kept_lengths > 0))
         movable = self if len(rows) == len(self) else self.take(rows)
         moved = np.diff(movable.ordered_starts)
