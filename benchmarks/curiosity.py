@@ -30,9 +30,8 @@ def _training(bench):
     ALGORITHMS.parse({"name": "bpr", "epochs": 1}).fit(Training(spaces, None, 7))  # Compiles.
     for name in ["bpr", "warp", *["mult-vae"] * bool(importlib.util.find_spec("torch"))]:
         start = time.process_time()
-        lists = ALGORITHMS.parse(name).recommend(
-            Training(spaces, None, 7), Request(np.arange(len(split.held_out.counts)), 10)
-        )
+        make_lists = ALGORITHMS.parse(name).list_maker(Training(spaces, None, 7))
+        lists = make_lists(Request(np.arange(len(split.held_out.counts)), 10))
         seconds, ndcg = (
             time.process_time() - start,
             np.nanmean(Ndcg().evaluate(MetricContext(spaces, None, lists, split.held_out))),
