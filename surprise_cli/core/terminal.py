@@ -9,3 +9,8 @@ _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(text: object) -> str:
     """Users' text can then neither move a cursor nor break an SVG."""
     return _UNPRINTABLE.sub(" ", str(text))
+
+
+def spoken(name: str) -> str:
+    """The name of a column or a count, as words."""
+    return name.replace("_", " ")

@@ -58,6 +58,11 @@ class Lists:
         """Of lists that are in the order of their users."""
         return self.users[run_starts(self.users)]
 
+    @property
+    def reach(self) -> np.ndarray:
+        """For each item, up to the last that is listed: how many lists hold it."""
+        return np.bincount(self.items.values[self.items.firsts()])
+
     def reordered(self, entries: np.ndarray, scores: np.ndarray | None = None) -> "Lists":
         """The same lists with their items moved; `entries` says where each comes from."""
         items = Ragged(self.items.starts, self.items.values[entries])
@@ -178,7 +183,7 @@ class ListFile:
         if not (has_history & filled).any():
             raise DataError(f"{self._subject}: no user with a history has a listed item that is in the catalogue.")
         usable = lists.where((has_history | cold) & filled)
-        with_history = int(np.count_nonzero(ratings.known.lengths))
+        with_history = len(ratings.with_history)
         left_out = Counter(
             listed_items_outside_catalogue=int(outside.sum()),
             empty_lists=int((served.items.lengths == 0).sum()),

@@ -139,6 +139,11 @@ class Ratings:
         """For each rating, bits that depend only on the ids of its user and its item."""
         return scramble(self.users.hashes)[self.known.owners] ^ self.items.hashes[self.known.values]
 
+    @property
+    def with_history(self) -> np.ndarray:
+        """The users who know any item."""
+        return np.flatnonzero(self.known.lengths)
+
     def have_history(self, users: np.ndarray) -> np.ndarray:
         """For each of these users, of whom any may be -1."""
         return np.append(self.known.lengths > 0, False)[users]

@@ -125,7 +125,7 @@ def audit(
         key = "yardsticks", _key(evaluator, how), digest(lengths, candidates), other and other.options.model
         beside = evaluator.memo.get(key, score_yardsticks, footprint)
     correlation = _popularity_correlation(evaluator, how.spec)
-    known_to = evaluator.ratings.popularity / np.count_nonzero(evaluator.ratings.known.lengths)
+    known_to = evaluator.ratings.popularity / len(evaluator.ratings.with_history)
     return Audit(how.spec, scored, beside, how.metrics, correlation, known_to, other.options.model if other else None)
 
 
@@ -193,7 +193,7 @@ def _popularity_correlation(evaluator: "Evaluator", spec: SpaceSpec) -> float:
 def _probe_popularity(spaces: SpaceCache, spec: SpaceSpec) -> float:
     """The mean over a fixed sample of users, each among a fixed sample of the items that they do not know."""
     ratings = spaces.dataset.ratings
-    users = sample_users(ratings.users, np.flatnonzero(ratings.known.lengths), _PROBED_USERS, 0)
+    users = sample_users(ratings.users, ratings.with_history, _PROBED_USERS, 0)
     items = generator(0, "popularity").permutation(spaces.size)[:_PROBED_ITEMS]
     table = np.tile(items, (len(users), 1))
     known = ratings.known.take(users)

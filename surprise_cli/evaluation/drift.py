@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.errors import DataError, examples
+from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import ListFile, Lists, Matched
 from surprise_cli.data.periods import period_name, period_of
 from surprise_cli.data.sampling import sample_users
@@ -178,9 +179,7 @@ def _gate(
 def _check(system: str, shift: Shift, allowed: float, name: Namer) -> Check:
     failed = shift.worse_than(allowed)
     way = "fell" if shift.change.mean < 0 else "rose"
-    message = (
-        f"{shift.measure.replace('_', ' ')} {way} by {abs(shift.change.mean):.4f} since {span_of(shift.earlier, name)}"
-    )
+    message = f"{spoken(shift.measure)} {way} by {abs(shift.change.mean):.4f} since {span_of(shift.earlier, name)}"
     if failed:
         message += f", more than {allowed:g}"
     elif shift.worse_by > allowed:

@@ -120,7 +120,8 @@ def _period_row(scores: PeriodScores, before: PeriodScores | None) -> dict[str, 
 
     row = {"users": own.users, "surprise": users.surprise.mean(), SURPRISE: own.mean}
     row |= {"ci_low": own.ci_low, "ci_high": own.ci_high} | estimate(users.surprise).columns("surprise")
-    row |= {"paired_users": step(SURPRISE).users} | step(SURPRISE).columns("change")
+    change = step(SURPRISE)
+    row |= {"paired_users": change.users} | change.columns("change")
     for name in ("random", "popular"):
         row |= scores.yardsticks[name].estimate(SURPRISE).columns(name)
     row |= {"history": users.history_size.mean(), "catalogue": users.catalogue.mean()}

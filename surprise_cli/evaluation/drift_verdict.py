@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
 from surprise_cli.evaluation.shifts import (
     Rescore,
@@ -170,7 +171,7 @@ def _detail(timeline: Timeline, table: pd.DataFrame, shift: Shift, has_worsened:
     change = shift.change
     basis = f"{change.users:,} users in both" if change.users else "different users, so unpaired"
     said = (
-        f"{shift.measure.replace('_', ' ').capitalize()} is {table[last].mean():.3f} in {name(last)}: a change of "
+        f"{spoken(shift.measure).capitalize()} is {table[last].mean():.3f} in {name(last)}: a change of "
         f"{change.text('+.3f')} since {span_of(shift.earlier, name)} ({basis})"
     )
     said += "." if shift.significant else ", which is not significant."

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from surprise_cli.core import defaults
@@ -410,9 +409,7 @@ class Evaluator:
             `user_id, item_id, rank, score`, with a row for each listed item.
         """
         options = validate(ListOptions, {"top_n": top_n, "users": users})
-        sample = sample_users(
-            self.ratings.users, np.flatnonzero(self.ratings.known.lengths), options.users, self.options.seed
-        )
+        sample = sample_users(self.ratings.users, self.ratings.with_history, options.users, self.options.seed)
         lists = make_lists(self, ALGORITHMS.parse(algorithm), self.options.spec, Request(sample, top_n))
         return lists.frame(self.ratings.users, self.ratings.items)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import ListFile, Lists, Matched, one_system
 from surprise_cli.evaluation.audit import longest_lists
 from surprise_cli.evaluation.options import ListOptions
@@ -29,7 +30,7 @@ def announce(counts: Mapping[str, int], prefix: str = "") -> dict[str, int]:
     """Say what was left out or flagged, and return the counts that are not 0."""
     kept = {what: int(count) for what, count in counts.items() if count}
     for what, count in kept.items():
-        log.warning("%s%s: %s", prefix, what.replace("_", " "), f"{count:,}")
+        log.warning("%s%s: %s", prefix, spoken(what), f"{count:,}")
     return kept
 
 

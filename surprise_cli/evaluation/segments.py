@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import Lists
 from surprise_cli.evaluation.scores import HOMOGENEITY, Scores, estimate_of
 from surprise_cli.evaluation.statistics import SIGNIFICANT, holm, unpaired
@@ -113,7 +114,7 @@ def segment_findings(table: pd.DataFrame, most: int = 6) -> list[str]:
     for row in significant.head(most).itertuples():
         way = "higher" if row.against_rest > 0 else "lower"
         sentence = (
-            f"{row.attribute} {row.segment} ({row.users:,} users): {row.measure.replace('_', ' ')} is {row.mean:.2f}, "
+            f"{row.attribute} {row.segment} ({row.users:,} users): {spoken(row.measure)} is {row.mean:.2f}, "
             f"{abs(row.against_rest):.2f} {way} than for the rest."
         )
         if row.explained_by_history:

@@ -19,7 +19,7 @@ def stock(evaluator: "Evaluator", users: SampleSize, length: int | None) -> pd.D
         raise ConfigError("length must be 1 or more.")
     ratings = evaluator.ratings
     options = evaluator.options
-    sample = sample_users(ratings.users, np.flatnonzero(ratings.known.lengths), users, options.seed)
+    sample = sample_users(ratings.users, ratings.with_history, users, options.seed)
     wanted = np.full(len(sample), min(length or evaluator.spaces.size, evaluator.spaces.size))
     limits, possible = limits_of(evaluator, options.spec, ratings.known.take(sample), wanted)
     announce(evaluator.prepared.left_out)

@@ -1,6 +1,6 @@
 """What an audit says of one system, in plain words. Each answer claims only what was tested."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ NOTABLE = 0.05  # A gap to users' own choices that is worth a sentence.
 # Homogeneity, as a share of the way from random lists to the most popular items.
 MOSTLY_DIFFERENT = 0.25
 MOSTLY_THE_SAME = 0.75
-ACCURACY = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate")
+_ACCURACY = ("ndcg", "recall", "precision", "map", "mrr", "hit_rate")
 _CANNOT_TELL = "Cannot tell"
 
 
@@ -109,8 +109,7 @@ def _sameness(audit: Audit, scores: Scores) -> Finding:
     shared = scores.estimate(HOMOGENEITY)
     if not shared.tested or shared.users < 3:
         return Finding(question, _CANNOT_TELL, "Too few users have lists.")
-    listed = scores.lists.items
-    reach = np.bincount(listed.values[listed.firsts()])
+    reach = scores.lists.reach
     evidence = f"An item in one user's list is also in another's {shared.text('.1%')} of the time"
     none, all_alike = 0.0, 1.0
     if "popular" in audit.yardsticks:
@@ -118,7 +117,7 @@ def _sameness(audit: Audit, scores: Scores) -> Finding:
         evidence += f", against {all_alike:.1%} for the most popular items and {none:.1%} for random ones"
     evidence += (
         f". The lists hold {np.count_nonzero(reach):,} distinct items, and the most served is in "
-        f"{reach.max() / len(listed):.0%} of them."
+        f"{reach.max() / len(scores.lists):.0%} of them."
     )
     if shared.ci_low >= none + MOSTLY_THE_SAME * (all_alike - none):
         return Finding(question, "Largely, yes", evidence)
@@ -157,9 +156,14 @@ def popularity_note(audit: Audit) -> str:
     )
 
 
+def main_accuracy(measures: Container[str]) -> str | None:
+    """Of those that were measured, the one that speaks for accuracy."""
+    return next((name for name in _ACCURACY if name in measures), None)
+
+
 def no_better_than_random(audit: Audit, scores: Scores) -> str:
     """A sentence, if accuracy was measured and is not significantly above that of random lists."""
-    measure = next((name for name in ACCURACY if name in scores.measures), None)
+    measure = main_accuracy(scores.measures)
     if measure is None or "random" not in audit.yardsticks:
         return ""
     gain = against(audit, scores, "random", measure)

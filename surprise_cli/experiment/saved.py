@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.settings import validate
 from surprise_cli.experiment.config import Config
 from surprise_cli.experiment.folder import FORMAT, MANIFEST
+from surprise_cli.io.formulas import unguarded
 
 _TEXT_COLUMNS = "config code model distance algorithm level group user_id item_id period first_period last_period"
 
@@ -32,7 +34,7 @@ class SavedResults:
         text = dict.fromkeys(_TEXT_COLUMNS.split(), str)
         table = pd.read_csv(self.folder / f"{name}.csv", dtype=text, keep_default_na=False, na_values=[""])
         for column in table.select_dtypes("str"):
-            table[column] = table[column].str.replace(r"^'('*[=+\-@\t\r])", r"\1", regex=True)
+            table[column] = unguarded(pa.array(table[column])).to_pandas()
         return table
 
     @property

@@ -18,6 +18,7 @@ from typing import Any
 from surprise_cli.core.cache import Cache, code_version
 from surprise_cli.core.components import as_config, content_key, reusable
 from surprise_cli.core.hashing import checksum, digest
+from surprise_cli.core.terminal import spoken
 from surprise_cli.core.threads import in_background, parallel_map
 from surprise_cli.datasets.known import KNOWN
 from surprise_cli.evaluation.study_results import GridResult, StudyResult, Tables
@@ -117,7 +118,7 @@ class Run:
         """With several trials, the figures are the first one's."""
         prepared = trials[0].evaluator.prepared
         ratings = prepared.dataset.ratings
-        sizes = {"users": int((ratings.known.lengths > 0).sum()), "items": len(ratings.items), "ratings": len(ratings)}
+        sizes = {"users": len(ratings.with_history), "items": len(ratings.items), "ratings": len(ratings)}
         if prepared.held_out:
             sizes["held_out"] = int(prepared.held_out.counts.sum())
         rejected = prepared.rejected.reason.value_counts().to_dict()
@@ -129,11 +130,11 @@ class Run:
         }
         self.manifest |= {"data": sizes | about, "configs": len(self.config.cells), "trials": len(trials)}
 
-        log.info("preprocess: kept %s", ", ".join(f"{count:,} {_spoken(what)}" for what, count in sizes.items()))
+        log.info("preprocess: kept %s", ", ".join(f"{count:,} {spoken(what)}" for what, count in sizes.items()))
         for reason, count in rejected.items():
             log.info("preprocess: items rejected (%s): %s", reason, f"{count:,}")
         for what, count in prepared.left_out.items():
-            log.info("preprocess: %s: %s", _spoken(what), f"{count:,}")
+            log.info("preprocess: %s: %s", spoken(what), f"{count:,}")
         plan = f"{len(self.config.cells)} configs"
         if skipped := len(self.config.every_cell()) - len(self.config.cells):
             plan += f", leaving out {skipped} incompatible"
@@ -184,7 +185,7 @@ class Run:
         for row in result.counts.to_dict("records"):
             totals[row["what"]] += row["count"]
         for what, count in totals.items():
-            log.warning("evaluate: %s: %s", _spoken(what), f"{count:,}")
+            log.warning("evaluate: %s: %s", spoken(what), f"{count:,}")
         self.manifest["flagged"] = totals
         if isinstance(result, GridResult) and len(result.tuning):
             self.manifest["tuned"] = result.tuning[result.tuning.chosen].drop(columns="chosen").to_dict("records")
@@ -206,10 +207,6 @@ class Run:
         self.manifest["seconds"][stage] = seconds
         if self._cache:
             log.info("%s: %s (%.1f s)", stage, self._cache.news() or "done", seconds)
-
-
-def _spoken(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def _build_space(spaces: SpaceCache, spec: SpaceSpec) -> None:

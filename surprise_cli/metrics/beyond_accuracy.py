@@ -16,7 +16,7 @@ class Novelty(Metric):
     name = "novelty"
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
-        users = np.count_nonzero(context.ratings.known.lengths)
+        users = len(context.ratings.with_history)
         bits = np.log2(users / np.maximum(context.ratings.popularity, 1))
         return context.listed.means(bits[context.listed.values])
 

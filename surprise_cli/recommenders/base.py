@@ -180,7 +180,7 @@ class FittedModel:
 
     def _require_distinct_scores(self) -> None:
         """Refuse a model that, for a sample of users, gives every unknown item that it scores at all the same score."""
-        users = np.flatnonzero(self.training.ratings.known.lengths)
+        users = self.training.ratings.with_history
         has_choice = False
         for part, scores in self.scores(Request(users[:: -(-len(users) // _USERS_CHECKED)], 1)):
             is_open = ~self._closed(part)
@@ -211,3 +211,17 @@ def products(users: np.ndarray, items: np.ndarray) -> np.ndarray:
 
     parallel_map(fill, blocks(len(users), int(np.clip(2**22 // len(items), 32, 256))))
     return out
+
+
+def history_scorer(training: Training, add: Callable[[Ragged, np.ndarray], None]) -> Scorer:
+    """For a model that sums over known items. `add(histories, out)` adds to a row of zeros for each history."""
+    known = training.ratings.known
+    size = training.spaces.size
+
+    def score(users: np.ndarray) -> np.ndarray:
+        histories = known.take(users)
+        out = np.zeros((len(users), size), np.float32)
+        parallel_map(lambda rows: add(histories.take(rows), out[rows]), blocks(len(users), 256))
+        return out
+
+    return score

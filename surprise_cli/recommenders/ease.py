@@ -5,8 +5,9 @@ from pydantic import Field
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.threads import blocks, parallel_map, serial_blas
-from surprise_cli.recommenders.base import Recommender, Scorer, Training
+from surprise_cli.core.threads import serial_blas
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.recommenders.base import Recommender, Scorer, Training, history_scorer
 
 # Single precision halves the time. It is used on large catalogues, where the system is well enough conditioned.
 _SINGLE_FROM = 1024
@@ -23,20 +24,11 @@ class Ease(Recommender):
 
     def fit(self, training: Training) -> Scorer:
         weights = self._weights(training)
-        known = training.ratings.known
 
-        def score(users: np.ndarray) -> np.ndarray:
-            histories = known.take(users)
-            out = np.zeros((len(users), len(weights)), np.float32)
+        def add(histories: Ragged, out: np.ndarray) -> None:
+            _add_rows(weights, histories.starts, histories.values, out)
 
-            def fill(rows: slice) -> None:
-                part = histories.take(rows)
-                _add_rows(weights, part.starts, part.values, out[rows])
-
-            parallel_map(fill, blocks(len(users), 256))
-            return out
-
-        return score
+        return history_scorer(training, add)
 
     def _weights(self, training: Training) -> np.ndarray:
         from scipy.linalg import get_lapack_funcs

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from surprise_cli.core.kernels import kernel
-from surprise_cli.core.threads import blocks, parallel_map
-from surprise_cli.recommenders.base import Recommender, Scorer, Training
+from surprise_cli.data.ragged import Ragged
+from surprise_cli.recommenders.base import Recommender, Scorer, Training, history_scorer
 from surprise_cli.space.distances import Cosine, Distance
 from surprise_cli.space.models import MODELS, Model
 from surprise_cli.space.neighbours import nearest_items
@@ -40,20 +40,11 @@ class ItemKnn(Recommender):
         assert training.spec
         items, distances = nearest_items(training.space, self.neighbours, reverse=False)
         votes = _similarity(training.spec.distance, distances)
-        known = training.ratings.known
 
-        def score(users: np.ndarray) -> np.ndarray:
-            histories = known.take(users)
-            out = np.zeros((len(users), len(items)), np.float32)
+        def add(histories: Ragged, out: np.ndarray) -> None:
+            _vote(items.view(np.uint32), votes, histories.starts, histories.values, out)
 
-            def fill(rows: slice) -> None:
-                part = histories.take(rows)
-                _vote(items.view(np.uint32), votes, part.starts, part.values, out[rows])
-
-            parallel_map(fill, blocks(len(users), 256))
-            return out
-
-        return score
+        return history_scorer(training, add)
 
 
 def _similarity(distance: Distance, distances: np.ndarray) -> np.ndarray:

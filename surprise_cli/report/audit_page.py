@@ -14,7 +14,7 @@ from surprise_cli.evaluation.drift_result import Drift
 from surprise_cli.evaluation.score_result import Score, explained
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES, Scores
 from surprise_cli.evaluation.segments import segment_findings
-from surprise_cli.evaluation.verdict import ACCURACY
+from surprise_cli.evaluation.verdict import main_accuracy
 from surprise_cli.io.writing import replacing
 from surprise_cli.report import audit_figures as draw
 from surprise_cli.report import tables
@@ -53,10 +53,7 @@ def write_report(result: Score | Drift, path: str | os.PathLike[str]) -> None:
 
 def audit_page(result: Score | Drift) -> bytes:
     ratings = result.dataset.ratings
-    data = (
-        f"the histories of {np.count_nonzero(ratings.known.lengths):,} users and a catalogue of "
-        f"{len(ratings.items):,} items"
-    )
+    data = f"the histories of {len(ratings.with_history):,} users and a catalogue of {len(ratings.items):,} items"
     if isinstance(result, Drift):
         verdict = result.verdict
         report = Report([verdict.headline, *verdict.details], list(_drift_sections(result)))
@@ -101,7 +98,7 @@ def _score_sections(result: Score) -> Iterator[Section]:
     ]
     yield Section("How users are spread", "A mean can hide a group of users who fare quite differently.", exhibits)
 
-    accuracy = next((name for name in ACCURACY if name in audit.measures), None)
+    accuracy = main_accuracy(audit.measures)
     if accuracy is None:
         yield Section(
             "Accuracy against depth", "Not measured: it needs what users chose afterwards (`--held-out`).", []
@@ -177,12 +174,11 @@ def _item_names(dataset: Dataset, items: np.ndarray) -> list[str]:
 
 
 def _most_served(scores: Scores, dataset: Dataset, name: str) -> Table:
-    listed = scores.lists.items
-    reach = np.bincount(listed.values[listed.firsts()])
+    reach = scores.lists.reach
     items = np.argsort(-reach, kind="stable")[: min(ITEMS_SHOWN, np.count_nonzero(reach))]
     popularity = dataset.ratings.popularity
     frame = pd.DataFrame({"item": _item_names(dataset, items)})
-    frame["in lists"] = [f"{share:.1%}" for share in reach[items] / len(listed)]
+    frame["in lists"] = [f"{share:.1%}" for share in reach[items] / len(scores.lists)]
     frame["rank by popularity"] = [1 + np.count_nonzero(popularity > popularity[item]) for item in items]
     return Table("served", f"{name}: {np.count_nonzero(reach):,} distinct items in all.", frame)
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
 from surprise_cli.evaluation.study_results import CuriosityResult
 from surprise_cli.report import curiosity_figures as draw
@@ -17,7 +18,6 @@ from surprise_cli.report.parts import (
     Table,
     distinct_names,
     interval_of,
-    spoken,
     with_interval,
 )
 

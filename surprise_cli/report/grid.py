@@ -5,14 +5,15 @@ from functools import partial
 
 import pandas as pd
 
+from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
 from surprise_cli.evaluation.statistics import SIGNIFICANT
 from surprise_cli.evaluation.study_results import GridResult, Panel
-from surprise_cli.evaluation.verdict import ACCURACY, Verdict
+from surprise_cli.evaluation.verdict import Verdict, main_accuracy
 from surprise_cli.report import grid_figures as draw
 from surprise_cli.report.formats import DAGGER
 from surprise_cli.report.grid_findings import findings, p_between, ranked
-from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table, space_names, spoken, with_interval
+from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table, space_names, with_interval
 from surprise_cli.report.tables import differences_table, measure_columns, named_scores
 
 _MOST_ACROSS = 4
@@ -83,7 +84,7 @@ def _measures(result: GridResult, configs: pd.DataFrame) -> Section:
         _paper_table(result.panels),
         Table("metrics", "The same with 95% intervals, beside the yardsticks.", _frame(result.panels, intervals=True)),
     ]
-    accuracy = next((name for name in ACCURACY if name in configs), "")
+    accuracy = main_accuracy(configs.columns) or ""
     for name, across, up in (
         ("accuracy", "mean", accuracy),
         ("depth", DEPTH, accuracy),

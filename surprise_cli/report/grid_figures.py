@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.terminal import spoken
 from surprise_cli.report.canvas import COLOURS, MOST_PANELS, legend, panels, styles, wrapped
-from surprise_cli.report.parts import spoken
 
 SURPRISE = "normalised surprise"
 _LEVELS = {"C": "terms", "U": "ratings", "0": "euclidean", "1": "cosine"}

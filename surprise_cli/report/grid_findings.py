@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.audit import FOLLOWS_POPULARITY, OWN_CHOICES, Audit
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE
 from surprise_cli.evaluation.statistics import SIGNIFICANT
 from surprise_cli.evaluation.study_results import GridResult, Panel
-from surprise_cli.evaluation.verdict import ACCURACY, UNTAILORED, no_better_than_random
-from surprise_cli.report.parts import spoken
+from surprise_cli.evaluation.verdict import UNTAILORED, main_accuracy, no_better_than_random
 
 
 def findings(result: GridResult) -> Iterator[str]:
@@ -65,12 +65,8 @@ def _p(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _accuracy(audit: Audit) -> str | None:
-    return next((name for name in ACCURACY if name in audit.measures), None)
-
-
 def _leaders(audit: Audit) -> Iterator[str]:
-    if accuracy := _accuracy(audit):
+    if accuracy := main_accuracy(audit.measures):
         yield from _lead(audit, accuracy, "is the most accurate")
     if DEPTH in audit.measures:
         if all(scores.estimate(DEPTH).ci_high < UNTAILORED for scores in audit.systems.values()):
@@ -89,7 +85,7 @@ def _leaders_across_spaces(panels: list[Panel]) -> Iterator[str]:
     audits = [panel.audit for panel in panels if len(panel.audit.systems) > 1]
     if not audits:
         return
-    for measure, what in ((_accuracy(audits[0]), "is the most accurate"), (DEPTH, "encloses users most")):
+    for measure, what in ((main_accuracy(audits[0].measures), "is the most accurate"), (DEPTH, "encloses users most")):
         if measure not in audits[0].measures:
             continue
         leads: Counter[str] = Counter()

@@ -63,10 +63,6 @@ def interval_of(frame: pd.DataFrame, name: str, signed: bool = False) -> list[st
     return with_interval(frame[name], frame[f"{name}_low"], frame[f"{name}_high"], signed)
 
 
-def spoken(column: str) -> str:
-    return column.replace("_", " ")
-
-
 def space_names(frame: pd.DataFrame) -> pd.Series:
     """Such as `U1 ratings, cosine`."""
     return (frame.code.str[:2] + " " + frame.model + ", " + frame.distance).str.strip()

@@ -116,7 +116,7 @@ class SpaceCache:
     def co_ratings(self, form: CountForm | None = None) -> Space:
         """How many users rated both items, or some `form` of that, served as distances are."""
         ratings = self.dataset.ratings
-        users = int(np.count_nonzero(ratings.known.lengths))
+        users = len(ratings.with_history)
 
         def pairwise(rated: Matrix, reverse: bool) -> PairwiseKernel:
             assert not isinstance(rated, np.ndarray)

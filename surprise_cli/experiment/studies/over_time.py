@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.evaluation.drift_result import Drift
@@ -95,9 +96,7 @@ class OverTimeStudy(Study):
         runs = [score_timeline(trial.evaluator, self._log(trial, cell), how) for trial in trials]
         timeline = pooled_timeline([timeline for timeline, _ in runs])
         if len(timeline) < 2:
-            raise DataError(
-                f"{cell.name}: only one period has any {SURPRISE.replace('_', ' ')}, and a change needs two."
-            )
+            raise DataError(f"{cell.name}: only one period has any {spoken(SURPRISE)}, and a change needs two.")
         left_out = sum((counts for _, counts in runs), Counter())
         rescorers = [
             rescore
