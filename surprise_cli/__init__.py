@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from surprise_cli.core.errors import ConfigError as ConfigError
     from surprise_cli.core.errors import DataError as DataError
     from surprise_cli.core.errors import SurpriseError as SurpriseError
-    from surprise_cli.evaluation.drift_result import Drift as Drift
+    from surprise_cli.evaluation.drift.result import Drift as Drift
     from surprise_cli.evaluation.evaluator import Evaluator as Evaluator
-    from surprise_cli.evaluation.rerank_result import Reranking as Reranking
-    from surprise_cli.evaluation.score_result import Score as Score
+    from surprise_cli.evaluation.rerank.result import Reranking as Reranking
+    from surprise_cli.evaluation.score.result import Score as Score
     from surprise_cli.experiment.saved import open_results as open_results
     from surprise_cli.metrics.base import Metric as Metric
     from surprise_cli.recommenders.base import Recommender as Recommender
@@ -35,9 +35,9 @@ _MODULES = {
     "stock": "api",
     "write_report": "report.audit_page",
     "open_results": "experiment.saved",
-    "Score": "evaluation.score_result",
-    "Drift": "evaluation.drift_result",
-    "Reranking": "evaluation.rerank_result",
+    "Score": "evaluation.score.result",
+    "Drift": "evaluation.drift.result",
+    "Reranking": "evaluation.rerank.result",
     "Reranker": "rerankers.serving",
     "RerankMethod": "rerankers.base",
     "Candidates": "rerankers.candidates",

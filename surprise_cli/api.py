@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from surprise_cli.evaluation.drift_result import Drift
+from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.evaluator import Evaluator, Systems
 from surprise_cli.evaluation.options import naming_unknown_options
-from surprise_cli.evaluation.rerank_result import Reranking
-from surprise_cli.evaluation.score_result import Score
-from surprise_cli.io.lists import ListSource
+from surprise_cli.evaluation.rerank.result import Reranking
+from surprise_cli.evaluation.score.result import Score
+from surprise_cli.io.inputs.lists import ListSource
 from surprise_cli.io.tables import Source
 
 F = TypeVar("F", bound=Callable[..., Any])

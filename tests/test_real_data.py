@@ -8,7 +8,7 @@ import pytest
 from helpers import COMMAND, ROOT, run
 
 import surprise_cli
-from surprise_cli.evaluation.factorial import contrasts
+from surprise_cli.evaluation.study.factorial import contrasts
 
 pytestmark = [pytest.mark.real, pytest.mark.slow]
 REFERENCE = ROOT / "reference"

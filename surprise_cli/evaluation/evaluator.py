@@ -24,17 +24,20 @@ from surprise_cli.data.preparation import prepare
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.sampling import SampleSize, sample_users
 from surprise_cli.data.splits import Split
-from surprise_cli.evaluation import drift, reranking, scoring, stock
-from surprise_cli.evaluation.drift_result import Drift
+from surprise_cli.evaluation import stock
+from surprise_cli.evaluation.drift import tracking
+from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.gates import Thresholds
 from surprise_cli.evaluation.options import ListOptions, Options, naming_unknown_options
 from surprise_cli.evaluation.recommending import make_lists
-from surprise_cli.evaluation.rerank_result import Reranking
-from surprise_cli.evaluation.score_result import Score
-from surprise_cli.io.lists import ListSource
+from surprise_cli.evaluation.rerank import reranking
+from surprise_cli.evaluation.rerank.result import Reranking
+from surprise_cli.evaluation.score import scoring
+from surprise_cli.evaluation.score.result import Score
+from surprise_cli.io.inputs.lists import ListSource
+from surprise_cli.io.inputs.vectors import VectorSource
 from surprise_cli.io.reader import Reader, Reading
 from surprise_cli.io.tables import Source
-from surprise_cli.io.vectors import VectorSource
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.limits import Limits
 from surprise_cli.recommenders.base import Recommender, Request
@@ -284,7 +287,7 @@ class Evaluator:
         """
         which = {"period": period, "top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only, "users": users}
         thresholds = validate(Thresholds, {"max_drop": max_drop, "min_users": min_users})
-        return drift.drift(self._for_call(None), lists, system, segments, validate(ListOptions, which), thresholds)
+        return tracking.drift(self._for_call(None), lists, system, segments, validate(ListOptions, which), thresholds)
 
     @naming_unknown_options
     def rerank(

@@ -13,7 +13,7 @@ from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.settings import Settings
 from surprise_cli.data.periods import Period
 from surprise_cli.io.columns import Dialect
-from surprise_cli.io.lists import MAX_LIST_LENGTH
+from surprise_cli.io.inputs.lists import MAX_LIST_LENGTH
 from surprise_cli.metrics.limits import LIMITS, Limits
 from surprise_cli.space.distances import DISTANCES, Distance
 from surprise_cli.space.models import MODELS, Model

@@ -13,7 +13,7 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.core.settings import validate
 from surprise_cli.experiment.config import Config
 from surprise_cli.experiment.folder import FORMAT, MANIFEST
-from surprise_cli.io.formulas import unguarded
+from surprise_cli.io.cells.formulas import unguarded
 
 _TEXT_COLUMNS = "config code model distance algorithm level group user_id item_id period first_period last_period"
 

@@ -12,8 +12,8 @@ from surprise_cli.datasets.synthetic import generate
 from surprise_cli.experiment.config import Config
 from surprise_cli.io.columns import Dialect
 from surprise_cli.io.files import form_of
+from surprise_cli.io.inputs.vectors import ARRAY_FORMS, ids_beside
 from surprise_cli.io.messages import escaped
-from surprise_cli.io.vectors import ARRAY_FORMS, ids_beside
 from surprise_cli.io.writing import write_table
 
 log = logging.getLogger(__name__)

@@ -21,7 +21,7 @@ from surprise_cli.core.hashing import checksum, digest
 from surprise_cli.core.terminal import spoken
 from surprise_cli.core.threads import in_background, parallel_map
 from surprise_cli.datasets.known import KNOWN
-from surprise_cli.evaluation.study_results import GridResult, StudyResult, Tables
+from surprise_cli.evaluation.study.results import GridResult, StudyResult, Tables
 from surprise_cli.experiment.config import Config
 from surprise_cli.experiment.folder import Results
 from surprise_cli.experiment.sources import Sources, fetch

@@ -1,5 +1,5 @@
 """Readers and writers. Ids are translated here, and all that is inferred about an input is inferred in `inference`.
 
-An input goes from `Reader` to the module for its kind, such as `ratings`. That asks `loading` for a `Table` of raw
-columns, asks `inference` which column plays which role, and parses only those.
+An input goes from `Reader` to the module for its kind in `inputs`. That asks `formats` for a `Table` of raw
+columns, asks `inference` which column plays which role, and parses only those, with `cells`.
 """

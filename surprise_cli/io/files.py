@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.messages import escaped
-from surprise_cli.io.watch import note_read
+from surprise_cli.io.opened import note_read
 
 STANDARD_STREAM = Path("-")
 MAX_TEXT_BYTES = 32 << 30

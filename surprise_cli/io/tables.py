@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.ids import Ids
-from surprise_cli.io import values
+from surprise_cli.io.cells import values
+from surprise_cli.io.cells.formulas import unguarded
+from surprise_cli.io.cells.values import Cells
 from surprise_cli.io.columns import plain
-from surprise_cli.io.formulas import unguarded
 from surprise_cli.io.messages import quoted
-from surprise_cli.io.values import Cells
 
 T = TypeVar("T")
 

@@ -16,10 +16,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from surprise_cli.core.errors import ConfigError, SurpriseError
+from surprise_cli.io.cells.formulas import guarded
+from surprise_cli.io.cells.values import any_match, is_text
 from surprise_cli.io.files import STANDARD_STREAM, form_of, open_compressed
-from surprise_cli.io.formulas import guarded
 from surprise_cli.io.messages import escaped
-from surprise_cli.io.values import any_match, is_text
 
 STDOUT = 1
 _STDERR = 2

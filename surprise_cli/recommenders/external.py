@@ -10,7 +10,7 @@ from surprise_cli.core.settings import InputPath
 from surprise_cli.data.lists import Lists, one_system
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import Dialect
-from surprise_cli.io.lists import system_name
+from surprise_cli.io.inputs.lists import system_name
 from surprise_cli.io.reader import Reader
 from surprise_cli.recommenders.base import ListMaker, Recommender, Request, Scorer, Training
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from surprise_cli.evaluation.study_results import ApproximationResult
+from surprise_cli.evaluation.study.results import ApproximationResult
 from surprise_cli.report.canvas import MOST_PANELS, legend, panels, styles, wrapped
 from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table, space_names
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.data.dataset import Dataset
-from surprise_cli.evaluation.drift_result import Drift
-from surprise_cli.evaluation.score_result import Score, explained
+from surprise_cli.evaluation.drift.result import Drift
+from surprise_cli.evaluation.score.result import Score, explained
+from surprise_cli.evaluation.score.verdict import main_accuracy
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES, Scores
 from surprise_cli.evaluation.segments import segment_findings
-from surprise_cli.evaluation.verdict import main_accuracy
 from surprise_cli.io.writing import replacing
 from surprise_cli.report import audit_figures as draw
 from surprise_cli.report import tables

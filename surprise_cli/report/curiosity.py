@@ -8,7 +8,7 @@ import pandas as pd
 
 from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
-from surprise_cli.evaluation.study_results import CuriosityResult
+from surprise_cli.evaluation.study.results import CuriosityResult
 from surprise_cli.report import curiosity_figures as draw
 from surprise_cli.report.parts import (
     Exhibit,

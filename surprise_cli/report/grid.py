@@ -6,10 +6,10 @@ from functools import partial
 import pandas as pd
 
 from surprise_cli.core.terminal import spoken
+from surprise_cli.evaluation.score.verdict import Verdict, main_accuracy
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
 from surprise_cli.evaluation.statistics import SIGNIFICANT
-from surprise_cli.evaluation.study_results import GridResult, Panel
-from surprise_cli.evaluation.verdict import Verdict, main_accuracy
+from surprise_cli.evaluation.study.results import GridResult, Panel
 from surprise_cli.report import grid_figures as draw
 from surprise_cli.report.formats import DAGGER
 from surprise_cli.report.grid_findings import findings, p_between, ranked

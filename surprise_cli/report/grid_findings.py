@@ -9,10 +9,10 @@ import pandas as pd
 
 from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.audit import FOLLOWS_POPULARITY, OWN_CHOICES, Audit
+from surprise_cli.evaluation.score.verdict import UNTAILORED, main_accuracy, no_better_than_random
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE
 from surprise_cli.evaluation.statistics import SIGNIFICANT
-from surprise_cli.evaluation.study_results import GridResult, Panel
-from surprise_cli.evaluation.verdict import UNTAILORED, main_accuracy, no_better_than_random
+from surprise_cli.evaluation.study.results import GridResult, Panel
 
 
 def findings(result: GridResult) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from surprise_cli.evaluation.study_results import StudyResult
+from surprise_cli.evaluation.study.results import StudyResult
 from surprise_cli.report.parts import Report, Section, Table, distinct_names, interval_of, with_interval
 
 

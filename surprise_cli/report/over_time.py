@@ -6,7 +6,7 @@ import pandas as pd
 
 from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.scores import THREE_MEASURES
-from surprise_cli.evaluation.study_results import OverTimeResult
+from surprise_cli.evaluation.study.results import OverTimeResult
 from surprise_cli.report import audit_figures as draw
 from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table
 from surprise_cli.report.tables import periods_frame

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from surprise_cli.evaluation.score.verdict import Verdict
 from surprise_cli.evaluation.statistics import Estimate
-from surprise_cli.evaluation.verdict import Verdict
 
 Cells = frozenset[tuple[int, str]]  # Each is a row's number and a column's name.
 

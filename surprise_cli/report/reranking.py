@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from surprise_cli.core.terminal import spoken
-from surprise_cli.evaluation.rerank_measures import COVERAGE, KEPT, NDCG
-from surprise_cli.evaluation.rerank_result import Reranking
+from surprise_cli.evaluation.rerank.measures import COVERAGE, KEPT, NDCG
+from surprise_cli.evaluation.rerank.result import Reranking
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
 from surprise_cli.evaluation.statistics import Estimate
 from surprise_cli.report.canvas import GREY, legend, panels, styles

@@ -6,7 +6,7 @@ from typing import Any
 
 from surprise_cli.core.components import without_folders
 from surprise_cli.core.terminal import spoken
-from surprise_cli.evaluation.study_results import StudyResult
+from surprise_cli.evaluation.study.results import StudyResult
 from surprise_cli.io.writing import write_table
 from surprise_cli.report.canvas import rendered
 from surprise_cli.report.formats import as_latex, as_markdown, as_text, wrapped

@@ -8,7 +8,7 @@ import pandas as pd
 
 from surprise_cli.core.terminal import spoken
 from surprise_cli.evaluation.audit import OWN_CHOICES, Audit
-from surprise_cli.evaluation.drift_result import Drift
+from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES, Scores
 from surprise_cli.evaluation.statistics import SIGNIFICANT
 from surprise_cli.report.parts import Table, interval_of, with_interval

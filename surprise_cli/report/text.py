@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from surprise_cli.evaluation.drift_result import Drift
+from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.gates import Gate
-from surprise_cli.evaluation.score_result import Score
+from surprise_cli.evaluation.score.result import Score
+from surprise_cli.evaluation.score.verdict import Verdict
 from surprise_cli.evaluation.segments import segment_findings
-from surprise_cli.evaluation.verdict import Verdict
 from surprise_cli.report import tables
 from surprise_cli.report.formats import as_markdown, as_text, markdown_text, wrapped
 from surprise_cli.report.parts import Table

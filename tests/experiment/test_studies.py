@@ -9,8 +9,8 @@ from statsmodels.stats.anova import AnovaRM
 from surprise_cli import DataError
 from surprise_cli.data.sampling import sample_size
 from surprise_cli.data.splits import RandomSplit, TemporalSplit
-from surprise_cli.evaluation import factorial, low_fidelity
 from surprise_cli.evaluation.statistics import box
+from surprise_cli.evaluation.study import factorial, low_fidelity
 from surprise_cli.space.summary import Distribution
 
 

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from reading import DAY, advice, reader, saved, topics_of
 
 from surprise_cli import DataError
-from surprise_cli.io.items import read_items
-from surprise_cli.io.lists import read_lists
-from surprise_cli.io.vectors import read_vectors
+from surprise_cli.io.inputs.items import read_items
+from surprise_cli.io.inputs.lists import read_lists
+from surprise_cli.io.inputs.vectors import read_vectors
 
 MATRIX = np.array([[0.5, -1], [2, 0.25]])
 HISTORY = {"ann": ["a", "b"]}

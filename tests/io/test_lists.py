@@ -8,7 +8,7 @@ from helpers import table
 from reading import DAY, LISTS, advice, listed, lists_in, reader, saved
 
 from surprise_cli import ConfigError, DataError
-from surprise_cli.io.lists import system_name
+from surprise_cli.io.inputs.lists import system_name
 
 HISTORY = {1: [10, 20], 2: [30, 40]}
 LONG = "user,item,rank\n1,30,1\n1,10,2\n1,20,3\n2,20,1\n2,40,2\n"

@@ -12,7 +12,7 @@ from reading import BODY, CLEAN, DAY, HEADER, RATINGS, advice, pairs, ratings_in
 
 from surprise_cli import DataError
 from surprise_cli.io import files
-from surprise_cli.io.items import read_items
+from surprise_cli.io.inputs.items import read_items
 
 QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
 

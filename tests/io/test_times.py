@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 import pyarrow as pa
 import pytest
 
-from surprise_cli.io.times import seconds
-from surprise_cli.io.values import BadCell
+from surprise_cli.io.cells.times import seconds
+from surprise_cli.io.cells.values import BadCell
 
 MIDNIGHT = datetime(2024, 1, 31, tzinfo=UTC).timestamp()
 AFTERNOON = datetime(2024, 1, 31, 15, 4, 5, tzinfo=UTC).timestamp()

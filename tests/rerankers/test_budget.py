@@ -11,8 +11,8 @@ from sklearn.linear_model import PoissonRegressor
 
 from surprise_cli import DataError, Evaluator, RerankMethod, evaluate, rerank, score
 from surprise_cli.data.splits import LeaveLastOut
-from surprise_cli.evaluation import rerank_measures
-from surprise_cli.evaluation.rerank_measures import relative_loss
+from surprise_cli.evaluation.rerank import measures as rerank_measures
+from surprise_cli.evaluation.rerank.measures import relative_loss
 from surprise_cli.rerankers import METHODS, features, worth
 from surprise_cli.rerankers.algorithm import ALGORITHMS
 

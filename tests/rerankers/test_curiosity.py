@@ -18,7 +18,7 @@ from surprise_cli.core.cache import Cache
 from surprise_cli.core.store import Store
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.io.items import read_items
+from surprise_cli.io.inputs.items import read_items
 from surprise_cli.metrics.accuracy import recall
 from surprise_cli.rerankers.curiosity import measures, wikipedia
 from surprise_cli.rerankers.curiosity.counts import CorpusCounts

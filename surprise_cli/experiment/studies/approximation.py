@@ -14,7 +14,7 @@ from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import chronological
 from surprise_cli.evaluation.options import Count
 from surprise_cli.evaluation.statistics import estimate
-from surprise_cli.evaluation.study_results import ApproximationResult
+from surprise_cli.evaluation.study.results import ApproximationResult
 from surprise_cli.experiment.grid import Grid
 from surprise_cli.experiment.studies.base import Study
 from surprise_cli.experiment.trials import Trial

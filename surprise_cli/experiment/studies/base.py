@@ -9,7 +9,7 @@ import pandas as pd
 from surprise_cli.core.components import Component
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.splits import Split
-from surprise_cli.evaluation.study_results import StudyResult, Tables
+from surprise_cli.evaluation.study.results import StudyResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.trials import Trial
 from surprise_cli.report.parts import Report

@@ -18,11 +18,11 @@ from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import RandomSplit, Split
 from surprise_cli.evaluation.options import Count, Share
-from surprise_cli.evaluation.rerank_measures import Gauge, frontier_row
-from surprise_cli.evaluation.score_result import with_ids
+from surprise_cli.evaluation.rerank.measures import Gauge, frontier_row
+from surprise_cli.evaluation.score.result import with_ids
 from surprise_cli.evaluation.scores import Measurement, score_lists
 from surprise_cli.evaluation.statistics import estimate
-from surprise_cli.evaluation.study_results import CuriosityResult, Tables
+from surprise_cli.evaluation.study.results import CuriosityResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.base import Study, counts_table, lists_table
 from surprise_cli.experiment.trials import Trial

@@ -8,8 +8,8 @@ from surprise_cli.core.seeds import draws, scramble
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import chronological
+from surprise_cli.evaluation.drift.timeline import Log
 from surprise_cli.evaluation.scores import require_held_out
-from surprise_cli.evaluation.timeline import Log
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.over_time import OverTimeStudy, joined_periods, refit
 from surprise_cli.experiment.trials import Trial

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.evaluation import factorial, low_fidelity
 from surprise_cli.evaluation.scores import SURPRISE, Scores
 from surprise_cli.evaluation.statistics import box, paired_tests
-from surprise_cli.evaluation.study_results import Panel
+from surprise_cli.evaluation.study import factorial, low_fidelity
+from surprise_cli.evaluation.study.results import Panel
 from surprise_cli.experiment.grid import Cell
 from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import BINS, Distribution

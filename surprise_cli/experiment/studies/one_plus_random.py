@@ -15,10 +15,10 @@ from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import RandomSplit, Split
 from surprise_cli.evaluation.evaluator import Evaluator
 from surprise_cli.evaluation.recommending import cached_lists, make_lists
-from surprise_cli.evaluation.score_result import with_ids
+from surprise_cli.evaluation.score.result import with_ids
 from surprise_cli.evaluation.scores import Measurement, score_lists
 from surprise_cli.evaluation.statistics import estimate
-from surprise_cli.evaluation.study_results import StudyResult, Tables
+from surprise_cli.evaluation.study.results import StudyResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.base import Study, lists_table
 from surprise_cli.experiment.trials import Trial

@@ -11,11 +11,11 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.evaluation.drift_result import Drift
-from surprise_cli.evaluation.drift_verdict import DriftVerdict
+from surprise_cli.evaluation.drift.result import Drift
+from surprise_cli.evaluation.drift.timeline import Log, pooled_timeline, rescorer, score_timeline
+from surprise_cli.evaluation.drift.verdict import DriftVerdict
 from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores
-from surprise_cli.evaluation.study_results import OverTimeResult, Tables
-from surprise_cli.evaluation.timeline import Log, pooled_timeline, rescorer, score_timeline
+from surprise_cli.evaluation.study.results import OverTimeResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.base import Study, counts_table, lists_table
 from surprise_cli.experiment.trials import Trial

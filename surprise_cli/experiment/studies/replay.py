@@ -12,7 +12,7 @@ from surprise_cli.data.held_out import HeldOut
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.periods import Period, period_name, period_of, period_start
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.evaluation.timeline import Log, arrivals_of
+from surprise_cli.evaluation.drift.timeline import Log, arrivals_of
 from surprise_cli.experiment.grid import Cell
 from surprise_cli.experiment.studies.over_time import OverTimeStudy, joined_periods, refit
 from surprise_cli.experiment.trials import Trial

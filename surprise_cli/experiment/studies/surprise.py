@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.data.lists import Lists
-from surprise_cli.evaluation import low_fidelity
-from surprise_cli.evaluation.agreement import agreement
 from surprise_cli.evaluation.audit import Audit, audit, model_of_other_kind
 from surprise_cli.evaluation.recommending import cached_lists
-from surprise_cli.evaluation.score_result import with_ids
+from surprise_cli.evaluation.score.result import with_ids
 from surprise_cli.evaluation.scores import Measurement, require_held_out
 from surprise_cli.evaluation.statistics import one_row_a_pair
-from surprise_cli.evaluation.study_results import GridResult, Panel, Tables
+from surprise_cli.evaluation.study import low_fidelity
+from surprise_cli.evaluation.study.agreement import agreement
+from surprise_cli.evaluation.study.results import GridResult, Panel, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies import grid_tables
 from surprise_cli.experiment.studies.base import Study, counts_table, lists_table

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surprise_cli.data.ids import Ids
-from surprise_cli.io import times, values
-from surprise_cli.io.literals import BRACKETED
+from surprise_cli.io.cells import times, values
+from surprise_cli.io.cells.literals import BRACKETED
 from surprise_cli.io.tables import Table
 
 SAMPLE_ROWS = 1000

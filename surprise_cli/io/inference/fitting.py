@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow.compute as pc
 
-from surprise_cli.io import values
+from surprise_cli.io.cells import values
 from surprise_cli.io.context import Context
 from surprise_cli.io.inference import contents
 from surprise_cli.io.tables import Table

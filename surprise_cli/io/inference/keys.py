@@ -6,7 +6,7 @@ import numpy as np
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.ids import Ids
-from surprise_cli.io import values
+from surprise_cli.io.cells import values
 from surprise_cli.io.columns import is_index
 from surprise_cli.io.context import Context
 from surprise_cli.io.inference import contents

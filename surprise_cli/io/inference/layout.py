@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError, examples
-from surprise_cli.io import values
+from surprise_cli.io.cells import values
+from surprise_cli.io.cells.literals import VALUE_FIELD
 from surprise_cli.io.columns import USUAL_NAMES, is_index, plain
 from surprise_cli.io.context import Context, Reading
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.keys import key_column
 from surprise_cli.io.inference.names import columns_called, first_of, given_columns, missing_column
 from surprise_cli.io.inference.positions import fit_layout
-from surprise_cli.io.literals import VALUE_FIELD
 from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Table
 

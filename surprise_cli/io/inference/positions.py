@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError, examples
-from surprise_cli.io import values
+from surprise_cli.io.cells import values
 from surprise_cli.io.columns import NO_COLUMN
 from surprise_cli.io.context import Context
 from surprise_cli.io.inference import contents

@@ -8,7 +8,7 @@ from itertools import takewhile
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.columns import USUAL_NAMES, plain
 from surprise_cli.io.context import Context
-from surprise_cli.io.splitting import SPACES, Record, records
+from surprise_cli.io.formats.splitting import SPACES, Record, records
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", SPACES)
 _SAMPLE_LINES = 200

@@ -1,0 +1,134 @@
+"""What `drift` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from surprise_cli.data.dataset import Dataset
+from surprise_cli.evaluation.drift.shifts import change_since, users_by_periods
+from surprise_cli.evaluation.drift.timeline import PeriodScores, Timeline
+from surprise_cli.evaluation.drift.verdict import DriftVerdict
+from surprise_cli.evaluation.gates import Gate
+from surprise_cli.evaluation.score.result import with_ids
+from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE
+from surprise_cli.evaluation.segments import homogeneity_among, segments_of
+from surprise_cli.evaluation.statistics import estimate, holm, partly_paired
+from surprise_cli.io.reader import Reading
+from surprise_cli.space.spec import SpaceSpec
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """The result of `drift`. Its tables are DataFrames, and are made when first asked for.
+
+    Attributes:
+        verdict: Print it for plain words; see also its `outcome`, `worsened`, `began`, `change` and `trend`.
+        cautions: Reasons to doubt the verdict, such as a period whose lists were empty.
+        periods: A row for each period that has scores: the three measures, their changes, and the yardsticks.
+        users: A row for each user and period.
+        changes: From each user's first period to their last, the greatest fall in surprise first.
+        segments: For each segment of users and each measure, its last value and its change.
+        gate: The `checks` of `max_drop`, the `obstacles` to trusting them, and whether they `passed`.
+        left_out: Counts of what was left out or flagged.
+        readings: How each input was read.
+    """
+
+    verdict: DriftVerdict
+    left_out: dict[str, int]
+    timeline: Timeline = field(repr=False)
+    name: Callable[[int], str] = field(repr=False)  # Of a period, from its number.
+    spec: SpaceSpec = field(repr=False)
+    dataset: Dataset = field(repr=False)
+    gate: Gate = field(default_factory=Gate)
+    cautions: tuple[str, ...] = ()
+    readings: tuple[Reading, ...] = field(default=(), repr=False)
+    _attributes: pd.DataFrame | None = field(default=None, repr=False)
+
+    @cached_property
+    def periods(self) -> pd.DataFrame:
+        scores = list(self.timeline.values())
+        rows = map(_period_row, scores, [None, *scores[:-1]])
+        return pd.DataFrame(
+            [{"period": self.name(number)} | row for number, row in zip(self.timeline, rows, strict=True)]
+        )
+
+    @cached_property
+    def users(self) -> pd.DataFrame:
+        tables = []
+        for number, scores in self.timeline.items():
+            own = scores.system.by_user
+            hidden = ["timestamp", "exact", "beyond_limits", *scores.system.pseudo_values]
+            table = own.drop(columns=hidden, errors="ignore").assign(
+                random=scores.yardsticks["random"].by_user[SURPRISE], history=own.history_size, limits=self.limits
+            )
+            table.insert(0, "period", self.name(number))
+            tables.append(table)
+        return with_ids(pd.concat(tables), self.dataset.ratings.users)
+
+    @property
+    def limits(self) -> str:
+        return str(next(iter(self.timeline.values())).system.rows.limits.iloc[0])
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        by_user = self.users.dropna(subset=SURPRISE).groupby("user_id", sort=False)
+        first, last = by_user.first(), by_user.last()
+        ends = {
+            "first_period": first.period,
+            "last_period": last.period,
+            "first": first[SURPRISE],
+            "last": last[SURPRISE],
+        }
+        table = pd.DataFrame(ends | {"change": last[SURPRISE] - first[SURPRISE]})
+        if DEPTH in first:
+            table["bubble_depth_change"] = last[DEPTH] - first[DEPTH]
+        return table[first.period != last.period].sort_values("change", kind="stable").reset_index()
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """Each change is over the periods that the verdict compares; `p_holm` is corrected for every test here."""
+        sizes = users_by_periods(self.timeline, "history_size").ffill(axis=1).iloc[:, -1]
+        tables = {measure: users_by_periods(self.timeline, measure) for measure in self.verdict.shifts}
+        last = list(self.timeline)[-1]
+        rows = []
+        for attribute, segment, inside in segments_of(sizes, self._attributes):
+            for measure, shift in self.verdict.shifts.items():
+                table = tables[measure][inside]
+                if measure == HOMOGENEITY:
+                    lists = {number: self.timeline[number].system.lists for number in (*shift.earlier, last)}
+                    table = pd.DataFrame(
+                        {number: homogeneity_among(each, table.index) for number, each in lists.items()}
+                    )
+                change = change_since(table, shift.earlier)
+                rows.append((attribute, segment, measure, *estimate(table[last])[:4], *change[1:]))
+        names = ["attribute", "segment", "measure", "users", "mean", "ci_low", "ci_high"]
+        table = pd.DataFrame(rows, columns=[*names, "change", "change_low", "change_high", "p"])
+        return table.assign(p_holm=holm(table.p))
+
+
+def _period_row(scores: PeriodScores, before: PeriodScores | None) -> dict[str, Any]:
+    system = scores.system
+    users = system.by_user
+    own = system.estimate(SURPRISE)
+
+    def step(measure: str) -> Any:
+        return partly_paired(before.system.by_user[measure], users[measure]) if before else estimate(np.empty(0))
+
+    row = {"users": own.users, "surprise": users.surprise.mean(), SURPRISE: own.mean}
+    row |= {"ci_low": own.ci_low, "ci_high": own.ci_high} | estimate(users.surprise).columns("surprise")
+    change = step(SURPRISE)
+    row |= {"paired_users": change.users} | change.columns("change")
+    for name in ("random", "popular"):
+        row |= scores.yardsticks[name].estimate(SURPRISE).columns(name)
+    row |= {"history": users.history_size.mean(), "catalogue": users.catalogue.mean()}
+    row |= {"limits": system.rows.limits.iloc[0]}
+    for measure in system.measures[1:]:
+        found = system.estimate(measure)
+        row |= found.columns(measure) | {f"{measure}_users": found.users} | step(measure).columns(f"{measure}_change")
+        row |= {f"{measure}_{name}": each.estimate(measure).mean for name, each in scores.yardsticks.items()}
+    row |= {name: users[name].mean() for name in ("surprise_min", "surprise_max", "list_length", "already_known")}
+    return row | {"distinct_items": len(np.unique(system.lists.items.values))} | system.totals

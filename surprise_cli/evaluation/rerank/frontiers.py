@@ -1,0 +1,56 @@
+"""The sweep: what each method gains for what it loses, with most points where the losses are small."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from surprise_cli.core.errors import ConfigError, DataError
+from surprise_cli.data.lists import ListFile
+from surprise_cli.data.sampling import SampleSize
+from surprise_cli.evaluation.options import ListOptions
+from surprise_cli.evaluation.rerank.job import RerankJob
+from surprise_cli.evaluation.rerank.measures import LARGE_CATALOGUE, Gauge, frontier_row
+from surprise_cli.rerankers import METHODS, budget
+from surprise_cli.rerankers.options import RerankOptions
+
+log = logging.getLogger(__name__)
+_NDCG_LOSSES = (0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2)
+_SHARES_REPLACED = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.6)
+_USERS_IF_LARGE = 1000
+
+
+def frontiers(
+    job: RerankJob, file: ListFile, how: RerankOptions, options: ListOptions, users: SampleSize | None
+) -> pd.DataFrame:
+    """A row for each method and weight: first the job's own method, then each built-in one that the data allows."""
+    top_n = job.batch.top_n
+    if job.evaluator.held_out is None and job.batch.lists.items.lengths.max() <= top_n:
+        raise ConfigError(f"A sweep needs held-out ratings, or lists longer than the top {top_n} that it judges.")
+    rows = list(_frontier(job, users))
+    for name in METHODS.members:
+        method = how.configured(METHODS.parse(name))
+        if name == how.by.name or not (method.reads_space or job.evaluator.read.items.topics):
+            continue
+        try:
+            rows += list(_frontier(RerankJob.of(job.evaluator, file, method, how.pool, options), users))
+        except DataError as fault:
+            log.warning("the sweep leaves out '%s'. %s", name, fault)
+    return pd.DataFrame(rows)
+
+
+def _frontier(job: RerankJob, users: SampleSize | None) -> Iterator[dict[str, Any]]:
+    is_large = job.evaluator.spaces.size > LARGE_CATALOGUE
+    tuner = job.tuner(_USERS_IF_LARGE if is_large else budget.MOST_USERS)
+    if not len(tuner.base):
+        raise DataError("A sweep needs listed users who have held-out ratings, and there are none. Do the ids match?")
+    tuner.learn()
+    losses = _NDCG_LOSSES if job.evaluator.held_out else _SHARES_REPLACED
+    base = job.measurable(tuner.examples.batch.lists)
+    gauge = Gauge.of(job.evaluator, base, users)
+    before = gauge.measure(base)
+    for weight in sorted({0.0, *tuner.weights_for(losses), 1.0}):
+        after = gauge.measure(job.measurable(tuner.lists([weight] * budget.FOLDS))) if weight else before
+        labels = {"by": job.batch.method.label, "weight": weight, "top_n": job.batch.top_n, "limits": gauge.limits}
+        yield labels | frontier_row(before, after)

@@ -1,0 +1,183 @@
+"""`rerank` and `reranker`: from a file of candidates to a weight, and from that to new lists or to serving."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from surprise_cli.core import defaults
+from surprise_cli.core.errors import ConfigError
+from surprise_cli.data.lists import ListFile, Lists
+from surprise_cli.data.sampling import SampleSize
+from surprise_cli.evaluation.inputs import announce, read_one_system
+from surprise_cli.evaluation.options import ListOptions
+from surprise_cli.evaluation.rerank.frontiers import frontiers
+from surprise_cli.evaluation.rerank.job import RerankJob
+from surprise_cli.evaluation.rerank.measures import Gauge, relative_loss
+from surprise_cli.evaluation.rerank.result import Reranking
+from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.rerankers.batch import Batch
+from surprise_cli.rerankers.budget import FOLDS, Tuner
+from surprise_cli.rerankers.curiosity.method import ByCuriosity
+from surprise_cli.rerankers.options import RerankOptions
+from surprise_cli.rerankers.serving import Reranker
+
+if TYPE_CHECKING:
+    from surprise_cli.evaluation.evaluator import Evaluator
+
+log = logging.getLogger(__name__)
+_FAINTEST = 1e-9  # A weight at which only what was learnt of accuracy moves anything.
+_CLOSE_ENOUGH = 0.005
+
+
+@dataclass(frozen=True)
+class _Settled:
+    """The weight, and what held-out ratings say of it."""
+
+    batch: Batch  # With whatever the method has learnt.
+    weight: float
+    max_loss: float | None = None
+    loss: Estimate | None = None
+    tuner: Tuner | None = None  # If anything was tuned.
+    fold_weights: Sequence[float] = ()
+    cautions: tuple[str, ...] = ()
+
+
+def rerank(
+    evaluator: "Evaluator",
+    lists: Any,
+    system: str | None,
+    how: RerankOptions,
+    options: ListOptions,
+    swept: bool,
+    users: SampleSize | None,
+) -> Reranking:
+    file, job = _start(evaluator, lists, system, how, options)
+    left_out = dict(evaluator.prepared.left_out) | job.left_out
+    curves = None
+    if isinstance(job.batch.method, ByCuriosity):
+        model = job.batch.method.model(job.batch.training)
+        curves = partial(model.frame, job.ratings.users)
+        left_out |= model.caveats()
+    settled = _settle(job, how)
+    table = frontiers(job, file, how, options, users) if swept else None
+    reranked = settled.batch.reranked(settled.weight)
+    base = job.measurable(job.batch.lists)
+    judged = job.measurable(reranked)
+    if settled.tuner is not None:
+        # The users that it was tuned on are judged by lists that were not tuned on them.
+        base = _with_lists_of(base, job.measurable(settled.tuner.examples.batch.lists))
+        judged = _with_lists_of(judged, job.measurable(settled.tuner.lists(settled.fold_weights)))
+    return Reranking(
+        lists=reranked.frame(job.ratings.users, job.ratings.items),
+        by=job.batch.method.label,
+        weight=settled.weight,
+        max_loss=settled.max_loss,
+        top_n=job.batch.top_n,
+        loss=settled.loss,
+        is_cross_validated=settled.tuner is not None,
+        cautions=settled.cautions,
+        frontiers=table,
+        left_out=announce(left_out),
+        _gauge=Gauge.of(evaluator, base, users),
+        _judged=judged,
+        _reranker=partial(job.reranker, settled.batch, settled.weight),
+        _curves=curves,
+    )
+
+
+def reranker(
+    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+) -> Reranker:
+    _, job = _start(evaluator, lists, system, how, options)
+    settled = _settle(job, how)
+    announce(dict(evaluator.prepared.left_out) | job.left_out)
+    return job.reranker(settled.batch, settled.weight)
+
+
+def _start(
+    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+) -> tuple[ListFile, RerankJob]:
+    if how.max_loss is not None and evaluator.held_out is None:
+        raise ConfigError("A budget needs held-out ratings to measure the loss on. Give --held-out, or a --weight.")
+    file = read_one_system(evaluator, lists, system)
+    evaluator.finish_reading()
+    return file, RerankJob.of(evaluator, file, how.method, how.pool, options)
+
+
+def _settle(job: RerankJob, how: RerankOptions) -> _Settled:
+    settled = _Settled(job.batch, how.fixed_weight)
+    cautions = []
+    if job.evaluator.held_out is not None:
+        settled = _tuned(job, how)
+    elif how.weight is None:
+        cautions.append("Nothing is held out, so what this costs in accuracy is unknown. Give --held-out to bound it.")
+    if job.batch.lists.items.lengths.max() <= job.batch.top_n or how.pool <= job.batch.top_n:
+        cautions.append(
+            f"There are no more candidates than the top {job.batch.top_n} that is judged, so only their order can "
+            f"change. Give longer lists, such as each user's top {defaults.POOL}."
+        )
+    settled = replace(settled, cautions=(*settled.cautions, *cautions))
+    for caution in settled.cautions:
+        log.warning("%s", caution)
+    return settled
+
+
+def _tuned(job: RerankJob, how: RerankOptions) -> _Settled:
+    tuner = job.tuner()
+    if how.max_loss is not None:
+        tuner.require_enough("Hold out more, or give a --weight.")
+    if how.weight not in (0, 1):
+        tuner.learn()
+    max_loss = how.max_loss
+    if max_loss is None and how.weight is None and not tuner.shortage:
+        max_loss = defaults.MAX_LOSS
+    if max_loss is None:
+        weight = how.fixed_weight
+        by_fold = [weight] * FOLDS
+    else:
+        weight, by_fold = tuner.tune(max_loss)
+
+    loss = relative_loss(tuner.base, tuner.accuracy(by_fold))
+    cautions = _cautions(tuner, weight, max_loss, loss)
+    if tuner.shortage and how.weight is None:
+        cautions = [f"{tuner.shortage} The default weight is used, with no budget."]
+    is_tuned = max_loss is not None or tuner.has_learnt
+    batch = replace(job.batch, state=tuner.state)
+    return _Settled(batch, weight, max_loss, loss, tuner if is_tuned else None, by_fold, tuple(cautions))
+
+
+def _cautions(tuner: Tuner, weight: float, max_loss: float | None, loss: Estimate) -> list[str]:
+    if tuner.shortage:
+        return [tuner.shortage]
+    cautions = []
+    if max_loss is not None and weight == 0:
+        return [f"Even the least weight loses more than {max_loss:.1%} of NDCG, so the lists are unchanged."]
+    if max_loss is not None and weight == 1:
+        cautions.append(
+            "Even ignoring the base order keeps within the budget. Either the budget is very large, or that order says "
+            "little about the held-out ratings: check that they belong with these lists."
+        )
+    if max_loss is not None and loss.ci_high - loss.mean > max(max_loss, _CLOSE_ENOUGH):
+        cautions.append(
+            f"There is too little held-out data to hold the budget closely: by these {loss.users:,} users, the true "
+            f"loss may be as much as {loss.ci_high:.1%}. Hold out ratings of more users to narrow that."
+        )
+    if tuner.has_learnt:
+        free = relative_loss(tuner.base, tuner.accuracy([_FAINTEST] * FOLDS))
+        if free.ci_high < 0:
+            cautions.append(
+                f"What it learnt from the held-out ratings would by itself raise NDCG by {-free.mean:.1%}, and that is "
+                "spent on surprise too. It holds only for traffic like those ratings: hold out the latest ones."
+            )
+    return cautions
+
+
+def _with_lists_of(lists: Lists, others: Lists) -> Lists:
+    """The lists, but that the users of `others` have those in place of their own."""
+    rest = lists.where(~np.isin(lists.users, others.users))
+    joined = Lists.joined([rest, others])
+    return joined.take(np.argsort(joined.users, kind="stable"))

@@ -1,0 +1,1 @@
+"""`score` and `evaluate`: the job, its result and its verdict."""

@@ -1,0 +1,1 @@
+"""What the studies find, and the analyses that only they use."""
