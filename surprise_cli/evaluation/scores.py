@@ -28,6 +28,8 @@ DEPTH = "bubble_depth"
 HOMOGENEITY = "homogeneity"
 THREE_MEASURES = (SURPRISE, DEPTH, HOMOGENEITY)
 PSEUDO = "_pseudo"
+SHARED = "_shared_variance"
+_NORMAL_QUANTILE = 1.96
 _SHARES = (HOMOGENEITY, "precision", "recall", "hit_rate", "mrr", "map", "ndcg")
 _PLAIN_MEANS = ("surprise", "normalised_low", "normalised_high", "normalised_greedy", "exact", "already_known")
 
@@ -95,9 +97,10 @@ class Scores:
 
     def with_depth(self, name: str, by_user: pd.DataFrame) -> "Scores":
         """With the bubble depth of another `by_user` as a further measure."""
-        aligned = by_user.reindex(index=self.rows.index, columns=[DEPTH, DEPTH + PSEUDO])
+        aligned = by_user.reindex(index=self.rows.index, columns=[DEPTH, DEPTH + PSEUDO, DEPTH + SHARED])
         rows = self.rows.assign(**{name: aligned[DEPTH].to_numpy()})
-        pseudo_values = self.pseudo_values.assign(**{name + PSEUDO: aligned[DEPTH + PSEUDO].to_numpy()})
+        for_interval = {name + suffix: aligned[DEPTH + suffix].to_numpy() for suffix in (PSEUDO, SHARED)}
+        pseudo_values = self.pseudo_values.assign(**for_interval)
         return replace(self, rows=rows, pseudo_values=pseudo_values, measures=(*self.measures, name))
 
     @classmethod
@@ -124,6 +127,7 @@ def estimate_of(by_user: pd.DataFrame, measure: str) -> Estimate:
     if measure + PSEUDO in by_user and found.tested:
         pulls = estimate(by_user[measure + PSEUDO])
         margin = max(found.ci_high - found.mean, pulls.ci_high - pulls.mean)
+        margin = float(np.hypot(margin, _NORMAL_QUANTILE * np.sqrt(by_user[measure + SHARED].mean())))
         found = found._replace(ci_low=found.mean - margin, ci_high=found.mean + margin)
     return found.clipped(*_range_of(measure))
 
@@ -197,6 +201,7 @@ def _assembled(
         if isinstance(value, Jackknife) and np.ndim(value.value):
             columns[name] = value.value
             pseudo_values[name + PSEUDO] = value.pseudo_values
+            pseudo_values[name + SHARED] = np.full(len(lists), value.shared_variance)
         elif isinstance(value, Jackknife):
             pseudo_values[name] = value.pseudo_values
         elif isinstance(value, np.ndarray):

@@ -102,6 +102,7 @@ class Jackknife(NamedTuple):
 
     value: float | np.ndarray  # For the system, or for each list.
     pseudo_values: np.ndarray
+    shared_variance: float = 0.0  # Of the mean, from an error that all users share, and so no pseudo-value shows.
 
 
 MetricValue = np.ndarray | float | Jackknife

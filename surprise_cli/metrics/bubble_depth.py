@@ -13,8 +13,7 @@ from surprise_cli.metrics.base import Jackknife, Metric, MetricContext
 from surprise_cli.space.spaces import ItemRows, Space
 
 PEERS = 40
-# A space of taste is estimated from these same users, which no pseudo-value sees. Its intervals are this much wider.
-_TASTE_ALLOWANCE = 1.25
+_WELL_PLACED = 100  # Choosers. Beyond so many, the error in an item's place is taken to fade as 1 / n.
 _WIDEST = 64  # The comparisons of a listed item are the bits of a word.
 _TIE = 2  # Distances that differ by so few steps of a float32 are equal but for rounding.
 
@@ -32,10 +31,8 @@ class BubbleDepth(Metric):
 
     def evaluate(self, context: MetricContext) -> Jackknife:
         peers = Peers.of(context.ratings, context.lists.users, context.known.lengths, context.seed)
-        found = bubble_depth(context.space, context.listed, context.to_history.nearest, peers)
-        if context.spec.model.content:
-            return found
-        return found._replace(pseudo_values=_TASTE_ALLOWANCE * found.pseudo_values)  # Only their spread counts.
+        choosers = None if context.spec.model.content else context.ratings.popularity
+        return bubble_depth(context.space, context.listed, context.to_history.nearest, peers, choosers)
 
 
 @dataclass(frozen=True)
@@ -73,10 +70,13 @@ def _sort_keys(sizes: np.ndarray, hashes: np.ndarray, seed: int) -> np.ndarray:
     return sizes.astype(np.uint64) << np.uint64(40) | draws(hashes, seed, "peers") >> np.uint64(24)
 
 
-def bubble_depth(space: Space, listed: Ragged, nearest_known: np.ndarray, peers: Peers) -> Jackknife:
+def bubble_depth(
+    space: Space, listed: Ragged, nearest_known: np.ndarray, peers: Peers, choosers: np.ndarray | None = None
+) -> Jackknife:
     """For each list; NaN if every peer knows all its items. `nearest_known` has an item for each listed one.
 
     A user also moves the depth of everyone whose peer they are. The pseudo-values add that, which an interval needs.
+    Give `choosers`, each item's count of them, if the space was estimated from their choices.
     """
     order = np.lexsort((peers.last, peers.first))  # Neighbouring lists then share most of their peers.
     ordered = listed.take(order)
@@ -94,7 +94,22 @@ def bubble_depth(space: Space, listed: Ragged, nearest_known: np.ndarray, peers:
         borders = (places[scored[1:]] + places[scored[:-1]]) / 2
         pseudo_values[scored] += np.bincount(np.searchsorted(borders, np.arange(len(as_peer))), as_peer, len(scored))
     back = np.argsort(order)
-    return Jackknife(depths[back], pseudo_values[back])
+    if choosers is None or not len(scored):
+        return Jackknife(depths[back], pseudo_values[back])
+    return Jackknife(depths[back], pseudo_values[back], _variance_from_places(outcomes, ordered, depths, choosers))
+
+
+def _variance_from_places(outcomes: np.ndarray, listed: Ragged, depths: np.ndarray, choosers: np.ndarray) -> float:
+    """Everyone who is served an item shares the error in its place, which no number of lists averages away.
+
+    This is what clustering by item adds to the variance of the mean depth (Cameron et al. 2011).
+    """
+    compared, more, less = np.bitwise_count(outcomes).T.astype(float)
+    of_list = np.maximum(listed.sums(compared), 1)[listed.owners]
+    residuals = (more - less - np.nanmean(depths) * compared) / of_list / np.count_nonzero(~np.isnan(depths))
+    covariances = np.bincount(listed.values, residuals) ** 2 - np.bincount(listed.values, residuals**2)
+    doubt = _WELL_PLACED / np.maximum(choosers[: len(covariances)], _WELL_PLACED)
+    return max(float((doubt * covariances).sum()), 0)
 
 
 def _outcomes(space: Space, ordered: Ragged, nearest: np.ndarray, peers: Peers, order: np.ndarray) -> np.ndarray:

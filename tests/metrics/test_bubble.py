@@ -92,7 +92,12 @@ def test_depth_rises_steadily_as_a_planted_bubble_tightens():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "world", [lambda seed: simulated.depth(seed, near=1), lambda seed: simulated.depth_among_genres(seed, 0.7)]
+    "world",
+    [
+        lambda seed: simulated.depth(seed, near=1),
+        lambda seed: simulated.depth_among_genres(seed, 0.7),
+        lambda seed: simulated.depth(seed, "audience", near=0.75),
+    ],
 )
 def test_the_interval_of_depth_covers_the_truth(world):
     found = [world(seed) for seed in range(150)]

@@ -14,6 +14,7 @@ from surprise_cli.evaluation.scores import (
     DEPTH,
     HOMOGENEITY,
     PSEUDO,
+    SHARED,
     SURPRISE,
     THREE_MEASURES,
     Measurement,
@@ -104,7 +105,7 @@ class Gauge:
         if not len(sampled):
             return pd.DataFrame(columns=[SURPRISE, DEPTH], dtype=float)
         scores = score_lists(self.evaluator, sampled, Measurement(self.spec, self.in_space))
-        return scores.by_user.filter([*scores.measures, DEPTH + PSEUDO])
+        return scores.by_user.filter([*scores.measures, DEPTH + PSEUDO, DEPTH + SHARED])
 
     def _kept(self, lists: Lists) -> pd.Series:
         if len(lists) != len(self.base):  # A list may hold only items that the space does not have.
