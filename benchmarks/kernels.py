@@ -5,7 +5,7 @@ from numba import njit
 
 from benchmarks.harness import best_time, show
 from surprise_cli.core.simd import WIDTH
-from surprise_cli.recommenders import knn
+from surprise_cli.recommenders import rating_knn
 from surprise_cli.space import dense
 
 NEIGHBOURS = 50
@@ -61,13 +61,13 @@ def _knn(bench):
 
     scores = np.empty((len(known), candidates), np.float32)
     ours = [
-        (knn._nearness_ranks(part), knn._weights(1 - part, part + 2, True, 0))
+        (rating_knn._nearness_ranks(part), rating_knn._weights(1 - part, part + 2, True, 0))
         for part in np.split(distances, candidates // WIDTH)
     ]
 
     def with_lanes():
         for number, tile in enumerate(ours):
-            knn._interpolate(*tile, *histories, NEIGHBOURS, np.zeros(WIDTH), scores, number * WIDTH)
+            rating_knn._interpolate(*tile, *histories, NEIGHBOURS, np.zeros(WIDTH), scores, number * WIDTH)
 
     seconds = best_time(with_lanes)
     times = []

@@ -12,6 +12,7 @@ import yaml
 from helpers import ROOT, run
 
 import surprise_cli
+from surprise_cli.rerankers import METHODS
 
 WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
@@ -49,6 +50,17 @@ def test_the_examples_in_docstrings(module):
 def test_the_reference_names_all_that_is_public():
     manual = (ROOT / "docs/python.md").read_text()
     assert [name for name in surprise_cli.__all__ if not re.search(rf"`(surprise_cli\.)?{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("name", METHODS.members)
+def test_every_reranker_is_named_wherever_users_choose_one(name, cli):
+    places = {
+        "the help of --by": cli("rerank", "--help").stdout,
+        "the docstring of Evaluator.rerank": surprise_cli.Evaluator.rerank.__doc__,
+        "the docstring of Evaluator.reranker": surprise_cli.Evaluator.reranker.__doc__,
+        "docs/mend.md": (ROOT / "docs/mend.md").read_text(),
+    }
+    assert [place for place, text in places.items() if not re.search(rf"\b{name}\b", text)] == []
 
 
 def test_links():

@@ -13,8 +13,8 @@ from surprise_cli.cli.printing import echo
 from surprise_cli.cli.rerank import rerank
 from surprise_cli.cli.score import score
 from surprise_cli.cli.stock import stock
+from surprise_cli.core.display_text import printable
 from surprise_cli.core.errors import SurpriseError
-from surprise_cli.core.terminal import printable
 
 INTERRUPTED = 130
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from surprise_cli.core.paths import files_of
-from surprise_cli.io.opened import Identity, identity, watching
+from surprise_cli.core.globbing import files_of
+from surprise_cli.io.overwrite_guard import Identity, identity, watching
 
 FILE = click.Path(allow_dash=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, allow_dash=True, readable=False, path_type=Path)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from surprise_cli.core.display_text import printable
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.terminal import printable
 
 if TYPE_CHECKING:
     from surprise_cli.evaluation.gates import Gate

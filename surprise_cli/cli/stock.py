@@ -25,8 +25,8 @@ def stock(out: Path | None, **given: Any) -> None:
     Example:
       surprise-cli stock --ratings train.csv --users 100 --out stock.csv
     """
-    from surprise_cli.report.formats import as_text
     from surprise_cli.report.parts import Table
+    from surprise_cli.report.table_formats import as_text
 
     files.protect_inputs([out], given)
     users = surprise_cli.stock(**given)

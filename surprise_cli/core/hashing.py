@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.paths import base_folder, files_of, is_pattern
+from surprise_cli.core.globbing import base_folder, files_of, is_pattern
 
 
 def checksum(path: Path) -> str:

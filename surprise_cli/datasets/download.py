@@ -17,10 +17,10 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.paths import files_of
+from surprise_cli.core.globbing import files_of
 from surprise_cli.datasets.known import Download
+from surprise_cli.io.excerpts import escaped, quoted, root_cause
 from surprise_cli.io.files import label, unpacked_limit
-from surprise_cli.io.messages import escaped, quoted, root_cause
 from surprise_cli.io.writing import replacing
 
 log = logging.getLogger(__name__)

@@ -25,14 +25,14 @@ from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.sampling import SampleSize, sample_users
 from surprise_cli.data.splits import Split
 from surprise_cli.evaluation import stock
-from surprise_cli.evaluation.drift import tracking
+from surprise_cli.evaluation.drift import job as tracking
 from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.gates import Thresholds
 from surprise_cli.evaluation.options import ListOptions, Options, naming_unknown_options
 from surprise_cli.evaluation.recommending import make_lists
-from surprise_cli.evaluation.rerank import reranking
+from surprise_cli.evaluation.rerank import job as reranking
 from surprise_cli.evaluation.rerank.result import Reranking
-from surprise_cli.evaluation.score import scoring
+from surprise_cli.evaluation.score import job as scoring
 from surprise_cli.evaluation.score.result import Score
 from surprise_cli.io.inputs.lists import ListSource
 from surprise_cli.io.inputs.vectors import VectorSource

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from surprise_cli.core.display_text import spoken
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import ListFile, Lists, Matched, one_system
 from surprise_cli.evaluation.audit import longest_lists
 from surprise_cli.evaluation.options import ListOptions

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.data.lists import Lists
 from surprise_cli.evaluation.scores import HOMOGENEITY, Scores, estimate_of
 from surprise_cli.evaluation.statistics import SIGNIFICANT, holm, unpaired

@@ -1,1 +1,1 @@
-"""Configs, stages, the cache and the cluster: the only layer that knows YAML, folders and Dask."""
+"""Configs, their trials and studies, the six stages, and results folders."""

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from surprise_cli.core.errors import SurpriseError
 from surprise_cli.core.hashing import checksum
-from surprise_cli.io.messages import escaped
+from surprise_cli.io.excerpts import escaped
 from surprise_cli.io.writing import copy_permissions
 
 MANIFEST = "manifest.json"

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from surprise_cli.core.errors import ConfigError, DataError
-from surprise_cli.core.paths import files_of
+from surprise_cli.core.globbing import files_of
 from surprise_cli.datasets.download import copy_from, download
 from surprise_cli.datasets.known import DEMO, KNOWN, Download
 from surprise_cli.datasets.synthetic import generate
 from surprise_cli.experiment.config import Config
 from surprise_cli.io.columns import Dialect
+from surprise_cli.io.excerpts import escaped
 from surprise_cli.io.files import form_of
 from surprise_cli.io.inputs.vectors import ARRAY_FORMS, ids_beside
-from surprise_cli.io.messages import escaped
 from surprise_cli.io.writing import write_table
 
 log = logging.getLogger(__name__)

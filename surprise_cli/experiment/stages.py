@@ -17,8 +17,8 @@ from typing import Any
 
 from surprise_cli.core.cache import Cache, code_version
 from surprise_cli.core.components import as_config, content_key, reusable
+from surprise_cli.core.display_text import spoken
 from surprise_cli.core.hashing import checksum, digest
-from surprise_cli.core.terminal import spoken
 from surprise_cli.core.threads import in_background, parallel_map
 from surprise_cli.datasets.known import KNOWN
 from surprise_cli.evaluation.study.results import GridResult, StudyResult, Tables

@@ -9,7 +9,7 @@ from pathlib import Path
 from surprise_cli.core.errors import examples
 from surprise_cli.data.ids import Ids
 from surprise_cli.io.columns import NO_COLUMN, OTHER_FILES, ROLES_BY_KIND, USUAL_NAMES, Dialect, plain, spellings
-from surprise_cli.io.messages import counted, escaped
+from surprise_cli.io.excerpts import counted, escaped
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from typing import Any
 import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.io.messages import escaped
-from surprise_cli.io.opened import note_read
+from surprise_cli.io.excerpts import escaped
+from surprise_cli.io.overwrite_guard import note_read
 
 STANDARD_STREAM = Path("-")
 MAX_TEXT_BYTES = 32 << 30

@@ -17,13 +17,13 @@ from surprise_cli.data.lists import ListFile
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import NO_COLUMN, Dialect, plain, spellings
 from surprise_cli.io.context import Context, Reading
-from surprise_cli.io.inference.shapes import is_source, is_users_and_rows, names_systems
+from surprise_cli.io.excerpts import escaped, quoted, some_ids
+from surprise_cli.io.inference.documents import is_source, is_users_and_rows, names_systems
 from surprise_cli.io.inputs.items import read_items
 from surprise_cli.io.inputs.lists import ListSource, read_lists
 from surprise_cli.io.inputs.ratings import read_ratings
 from surprise_cli.io.inputs.users import read_user_attributes
 from surprise_cli.io.inputs.vectors import VectorSource, read_vectors
-from surprise_cli.io.messages import escaped, quoted, some_ids
 from surprise_cli.io.tables import Source
 
 __all__ = ["Reader", "Reading"]

@@ -18,7 +18,7 @@ from surprise_cli.io.cells import values
 from surprise_cli.io.cells.formulas import unguarded
 from surprise_cli.io.cells.values import Cells
 from surprise_cli.io.columns import plain
-from surprise_cli.io.messages import quoted
+from surprise_cli.io.excerpts import quoted
 
 T = TypeVar("T")
 

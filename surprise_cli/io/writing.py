@@ -18,8 +18,8 @@ from pyarrow import csv
 from surprise_cli.core.errors import ConfigError, SurpriseError
 from surprise_cli.io.cells.formulas import guarded
 from surprise_cli.io.cells.values import any_match, is_text
+from surprise_cli.io.excerpts import escaped
 from surprise_cli.io.files import STANDARD_STREAM, form_of, open_compressed
-from surprise_cli.io.messages import escaped
 
 STDOUT = 1
 _STDERR = 2

@@ -8,9 +8,9 @@ from surprise_cli.recommenders.base import Recommender
 from surprise_cli.recommenders.ease import Ease
 from surprise_cli.recommenders.external import ExternalLists
 from surprise_cli.recommenders.item_knn import ItemKnn
-from surprise_cli.recommenders.knn import Knn, KnnCosine, KnnSvd
 from surprise_cli.recommenders.pairwise import Bpr, Warp
 from surprise_cli.recommenders.puresvd import PureSvd
+from surprise_cli.recommenders.rating_knn import Knn, KnnCosine, KnnSvd
 from surprise_cli.recommenders.vae import MultVae
 from surprise_cli.recommenders.yardsticks import Obscure, Popular, Random
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.audit import Audit
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, Scores
 from surprise_cli.report.canvas import COLOURS, GREY, legend, narrow_panel, panels, styles, wrapped

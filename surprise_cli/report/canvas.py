@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from surprise_cli.core.terminal import printable
+from surprise_cli.core.display_text import printable
 
 # Okabe and Ito's colours, which stay distinct under colour blindness; each also has its own marker.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999999")

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
 from surprise_cli.evaluation.study.results import CuriosityResult
 from surprise_cli.report import curiosity_figures as draw

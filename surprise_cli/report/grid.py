@@ -5,15 +5,15 @@ from functools import partial
 
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.score.verdict import Verdict, main_accuracy
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
 from surprise_cli.evaluation.statistics import SIGNIFICANT
 from surprise_cli.evaluation.study.results import GridResult, Panel
 from surprise_cli.report import grid_figures as draw
-from surprise_cli.report.formats import DAGGER
 from surprise_cli.report.grid_findings import findings, p_between, ranked
 from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table, space_names, with_interval
+from surprise_cli.report.table_formats import DAGGER
 from surprise_cli.report.tables import differences_table, measure_columns, named_scores
 
 _MOST_ACROSS = 4
@@ -153,7 +153,12 @@ def _spaces(result: GridResult, spaces: pd.DataFrame, configs: pd.DataFrame) -> 
 
 def _runs(result: GridResult) -> Iterator[Section]:
     if len(result.runs):
-        spreads = result.summary.filter(regex=r"^config$|_(seed|fold)_sd$")
+        labels = pd.DataFrame(
+            _labels(panel, result.panels) | {"algorithm": title, "config": config}
+            for panel in result.panels
+            for title, config in panel.configs.items()
+        )
+        spreads = labels.merge(result.summary.filter(regex=r"^config$|_(seed|fold)_sd$")).drop(columns="config")
         spreads = spreads.rename(columns=lambda name: spoken(name.replace("mean_", "normalised_surprise_")))
         table = Table("spread", "The standard deviation of each mean, over seeds and over folds.", spreads)
         text = "Intervals and tests take the user as the unit, so they leave this spread out. runs.csv has every run."

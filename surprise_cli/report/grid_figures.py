@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.report.canvas import COLOURS, MOST_PANELS, legend, panels, styles, wrapped
 
 SURPRISE = "normalised surprise"

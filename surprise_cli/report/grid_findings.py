@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.audit import FOLLOWS_POPULARITY, OWN_CHOICES, Audit
 from surprise_cli.evaluation.score.verdict import UNTAILORED, main_accuracy, no_better_than_random
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE

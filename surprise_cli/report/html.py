@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from surprise_cli.core.terminal import printable
+from surprise_cli.core.display_text import printable
 from surprise_cli.report.canvas import rendered
-from surprise_cli.report.formats import cells, numeric_columns
 from surprise_cli.report.parts import Figure, Report, Table
+from surprise_cli.report.table_formats import cells, numeric_columns
 
 _FOLDED_FROM = 32
 _MOST_ROWS = 1000

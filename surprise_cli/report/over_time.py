@@ -4,7 +4,7 @@ from functools import partial
 
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.scores import THREE_MEASURES
 from surprise_cli.evaluation.study.results import OverTimeResult
 from surprise_cli.report import audit_figures as draw

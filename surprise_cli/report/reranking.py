@@ -4,14 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.rerank.measures import COVERAGE, KEPT, NDCG
 from surprise_cli.evaluation.rerank.result import Reranking
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
 from surprise_cli.evaluation.statistics import Estimate
 from surprise_cli.report.canvas import GREY, legend, panels, styles
-from surprise_cli.report.formats import as_text, wrapped
 from surprise_cli.report.parts import Table, with_interval
+from surprise_cli.report.table_formats import as_text, wrapped
 
 _PANELS = {
     SURPRISE: "normalised surprise (higher opens)",

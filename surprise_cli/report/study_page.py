@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from surprise_cli.core.components import without_folders
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.study.results import StudyResult
 from surprise_cli.io.writing import write_table
 from surprise_cli.report.canvas import rendered
-from surprise_cli.report.formats import as_latex, as_markdown, as_text, wrapped
 from surprise_cli.report.html import page
 from surprise_cli.report.parts import Figure, Report, Table
+from surprise_cli.report.table_formats import as_latex, as_markdown, as_text, wrapped
 from surprise_cli.report.text import verdict_text
 
 

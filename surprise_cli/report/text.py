@@ -9,8 +9,8 @@ from surprise_cli.evaluation.score.result import Score
 from surprise_cli.evaluation.score.verdict import Verdict
 from surprise_cli.evaluation.segments import segment_findings
 from surprise_cli.report import tables
-from surprise_cli.report.formats import as_markdown, as_text, markdown_text, wrapped
 from surprise_cli.report.parts import Table
+from surprise_cli.report.table_formats import as_markdown, as_text, markdown_text, wrapped
 
 _FALLS_SHOWN = 5
 

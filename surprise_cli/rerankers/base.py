@@ -45,6 +45,7 @@ class RerankMethod(Component):
     default_weight: ClassVar[float] = 0.1
     reads_space: ClassVar[bool] = True
     reads_scores: ClassVar[bool] = True
+    reads_topics: ClassVar[bool] = False  # If so, a sweep leaves it out where items have none.
     reads_times: ClassVar[bool] = False  # Whether a single request gives it `candidates.times`.
 
     def order(self, candidates: Candidates, weight: float, length: int) -> np.ndarray:

@@ -6,8 +6,8 @@ import numpy as np
 
 from surprise_cli.core.kernels import lean_regrouping_kernel, lesser
 from surprise_cli.core.threads import blocks
-from surprise_cli.space.cell_search import Embedding, search_cells
-from surprise_cli.space.direct import AS_GIVEN, SCALED, Formula, Rounding, dense_pairs
+from surprise_cli.space.chosen_pairs import AS_GIVEN, SCALED, Formula, Rounding, dense_pairs
+from surprise_cli.space.cluster_search import Embedding, search_clusters
 from surprise_cli.space.logarithms import log
 from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
 
@@ -49,7 +49,7 @@ def squared_gaps(vectors: np.ndarray, scale: np.ndarray, formula: Formula, round
     if not is_single:
         return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS)
     embedding = Embedding(points, unresolved.astype(np.float32), vectors, scale, rounding, formula == Formula.GAP)
-    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS, search=partial(search_cells, embedding))
+    return PairwiseKernel(block, TILE_ROWS, TILE_COLUMNS, search=partial(search_clusters, embedding))
 
 
 def products(of_items: np.ndarray, of_known: np.ndarray, expansion: Expansion) -> PairwiseKernel:

@@ -11,7 +11,7 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.core.families import Family
 from surprise_cli.data.vectors import Matrix
 from surprise_cli.space import dense, sparse, sparse_mixtures
-from surprise_cli.space.direct import (
+from surprise_cli.space.chosen_pairs import (
     AS_GIVEN,
     LOGARITHMS,
     SCALED,

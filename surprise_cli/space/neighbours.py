@@ -13,7 +13,7 @@ from surprise_cli.space.spaces import Space, StreamedSpace
 _ENTRIES = 2**22
 _FEWEST = 24
 _MOST = 512
-# A search by cells pays once the catalogue is so many times as long as a list.
+# A search by clusters pays once the catalogue is so many times as long as a list.
 _SEARCHED_FROM = 200
 _ROWS = 128
 _COLUMNS = 2048

@@ -8,7 +8,7 @@ import numpy as np
 
 from surprise_cli.core.kernels import lean_kernel
 from surprise_cli.data.ragged import run_starts
-from surprise_cli.space.direct import Formula, PairFunction
+from surprise_cli.space.chosen_pairs import Formula, PairFunction
 from surprise_cli.space.graph import Graph
 
 # Arguments: the known items, and a range of the catalogue.

@@ -11,8 +11,8 @@ from surprise_cli.core.store import Arrays, Store
 from surprise_cli.core.threads import blocks, even_blocks, parallel_map
 from surprise_cli.data.ragged import Ragged, run_starts, stable_order
 from surprise_cli.data.vectors import Matrix
-from surprise_cli.space.lowering import lower_by_overlaps, lower_by_rows
 from surprise_cli.space.pairwise import PairwiseKernel
+from surprise_cli.space.surprise_updates import lower_by_overlaps, lower_by_rows
 
 # Arguments: the vectors, and whether to reverse the distance.
 PairwiseFactory = Callable[[Matrix, bool], PairwiseKernel]

@@ -10,7 +10,7 @@ import numpy as np
 from surprise_cli.core.kernels import kernel, subroutine
 from surprise_cli.data.ragged import offsets, run_starts
 from surprise_cli.space import sparse
-from surprise_cli.space.direct import SCALED, Formula, sparse_pairs
+from surprise_cli.space.chosen_pairs import SCALED, Formula, sparse_pairs
 from surprise_cli.space.logarithms import log
 from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
 from surprise_cli.space.smoothing import Smoothed

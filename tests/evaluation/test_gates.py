@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from surprise_cli import Evaluator
+from surprise_cli import ConfigError, Evaluator
 from surprise_cli.datasets.synthetic import generate
 
 SCORE = "score --ratings train.csv --held-out test.csv --limits greedy".split()
@@ -125,3 +125,13 @@ def test_a_baseline_must_be_comparable(cli, tables):
 )
 def test_a_gate_that_could_not_act_is_refused(cli, options, message):
     assert message in cli(*SCORE, "--lists", "als.csv", *options.split(), status=2).stderr
+
+
+def test_a_gate_judges_a_metric_with_the_parameters_that_it_was_given(tables):
+    evaluator = Evaluator(tables["train"], limits="greedy")
+    gated = {"baseline": tables["random"], "max_worse": {"long-tail-share": 0.01}, "yardsticks": False}
+    result = evaluator.score(tables["popular"], metrics=[{"name": "long-tail-share", "head": 0.6}], **gated)
+    assert not result.gate.passed
+    assert [name for name in result.users if "long_tail" in name] == ["long_tail_share_head=0.6"]
+    with pytest.raises(ConfigError, match="could be any of"):
+        evaluator.score(tables["popular"], metrics=[{"name": "long-tail-share", "head": [0.5, 0.6]}], **gated)

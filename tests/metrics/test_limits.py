@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.item_surprise import catalogue_surprise, nearest_earlier, nearest_known
-from surprise_cli.metrics.limits import Exact, Greedy, Range, Tight, maximum, minimum, moats
-from surprise_cli.metrics.limits.chains import chain_ceiling
+from surprise_cli.metrics.limits import Exact, Greedy, Range, Tight, floor, maximum, minimum
+from surprise_cli.metrics.limits.ceiling import chain_ceiling
 from surprise_cli.metrics.limits.cliques import clique_caps
 from surprise_cli.metrics.limits.primitives import smallest
 from surprise_cli.metrics.limits.subsets import subset_limits
@@ -134,7 +134,7 @@ def test_the_bounds_hold_when_few_items_get_moats_and_few_are_searched(kind, see
     d = distances(kind, 30, seed)
     known = [0, *range(1, 1 + 7 * known_sevens)]
     with pytest.MonkeyPatch.context() as patch:  # As in a large catalogue.
-        patch.setattr(moats, "_FEWEST_SEEDS", 1)
+        patch.setattr(floor, "_FEWEST_SEEDS", 1)
         patch.setattr(maximum, "_SEARCHED_POOL", k)
         patch.setattr(maximum, "clique_pool", lambda size, k: 4 * k)
         found = limits_of(Searched(), d, known, k)

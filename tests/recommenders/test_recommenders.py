@@ -18,8 +18,8 @@ from surprise_cli.recommenders import ease, pairwise
 from surprise_cli.recommenders.als import Als
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.item_knn import ItemKnn
-from surprise_cli.recommenders.knn import Knn
 from surprise_cli.recommenders.pairwise import Bpr, Warp
+from surprise_cli.recommenders.rating_knn import Knn
 from surprise_cli.recommenders.selection import best_items
 from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.space.cache import SpaceCache

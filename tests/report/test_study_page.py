@@ -6,8 +6,8 @@ import pytest
 from helpers import in_browser
 from scipy import stats
 
-from surprise_cli.report.formats import as_latex, as_markdown
 from surprise_cli.report.parts import Table
+from surprise_cli.report.table_formats import as_latex, as_markdown
 
 HOSTILE = "=<script>alert(1)</script>$x^$"
 

@@ -3,7 +3,7 @@ import pytest
 from sample_spaces import long_tailed, streamed
 from scipy.spatial.distance import cdist
 
-from surprise_cli.space import cell_search, cells, sparse
+from surprise_cli.space import cluster_search, clusters, sparse
 from surprise_cli.space.neighbours import nearest_items, neighbours
 from surprise_cli.space.spaces import MatrixSpace
 
@@ -27,7 +27,7 @@ def embeddings(kind):
 
 @pytest.fixture(autouse=True)
 def many_regions(monkeypatch):
-    monkeypatch.setattr(cells, "_REGION_POINTS", 400)
+    monkeypatch.setattr(clusters, "_REGION_POINTS", 400)
 
 
 @pytest.mark.parametrize("size", [2, 40, 5000])
@@ -53,7 +53,7 @@ def test_neighbour_lists_are_the_nearest_in_each_direction(size):
         "lengths of every size",
     ],
 )
-def test_the_search_by_cells_finds_what_comparing_every_pair_does(name, kind):
+def test_the_search_by_clusters_finds_what_comparing_every_pair_does(name, kind):
     vectors = embeddings(kind)
     if name == "euclidean":
         table = cdist(vectors, vectors)
@@ -75,13 +75,13 @@ def test_copies_are_listed_by_position():
 
 def test_the_search_skips_most_pairs_of_clustered_items(monkeypatch):
     compared = []
-    screen = cell_search._screen
+    screen = cluster_search._screen
 
     def counting(products, *others):
         compared.append(products.size)
         screen(products, *others)
 
-    monkeypatch.setattr(cell_search, "_screen", counting)
+    monkeypatch.setattr(cluster_search, "_screen", counting)
     nearest_items(streamed("cosine", embeddings("clusters")), 10)
     assert 0 < sum(compared) < SIZE**2 / 10
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.terminal import spoken
+from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.drift.shifts import (
     Rescore,
     Shift,

@@ -10,8 +10,8 @@ from surprise_cli.core.errors import ConfigError, DataError
 from surprise_cli.data.lists import ListFile
 from surprise_cli.data.sampling import SampleSize
 from surprise_cli.evaluation.options import ListOptions
-from surprise_cli.evaluation.rerank.job import RerankJob
 from surprise_cli.evaluation.rerank.measures import LARGE_CATALOGUE, Gauge, frontier_row
+from surprise_cli.evaluation.rerank.workload import Workload
 from surprise_cli.rerankers import METHODS, budget
 from surprise_cli.rerankers.options import RerankOptions
 
@@ -22,35 +22,40 @@ _USERS_IF_LARGE = 1000
 
 
 def frontiers(
-    job: RerankJob, file: ListFile, how: RerankOptions, options: ListOptions, users: SampleSize | None
+    workload: Workload, file: ListFile, how: RerankOptions, options: ListOptions, users: SampleSize | None
 ) -> pd.DataFrame:
-    """A row for each method and weight: first the job's own method, then each built-in one that the data allows."""
-    top_n = job.batch.top_n
-    if job.evaluator.held_out is None and job.batch.lists.items.lengths.max() <= top_n:
+    """A row for each method and weight: first the method in use, then each built-in one that the data allows."""
+    top_n = workload.batch.top_n
+    if workload.evaluator.held_out is None and workload.batch.lists.items.lengths.max() <= top_n:
         raise ConfigError(f"A sweep needs held-out ratings, or lists longer than the top {top_n} that it judges.")
-    rows = list(_frontier(job, users))
+    rows = list(_frontier(workload, users))
     for name in METHODS.members:
         method = how.configured(METHODS.parse(name))
-        if name == how.by.name or not (method.reads_space or job.evaluator.read.items.topics):
+        if name == how.by.name or (method.reads_topics and not workload.evaluator.read.items.topics):
             continue
         try:
-            rows += list(_frontier(RerankJob.of(job.evaluator, file, method, how.pool, options), users))
+            rows += list(_frontier(Workload.of(workload.evaluator, file, method, how.pool, options), users))
         except DataError as fault:
             log.warning("the sweep leaves out '%s'. %s", name, fault)
     return pd.DataFrame(rows)
 
 
-def _frontier(job: RerankJob, users: SampleSize | None) -> Iterator[dict[str, Any]]:
-    is_large = job.evaluator.spaces.size > LARGE_CATALOGUE
-    tuner = job.tuner(_USERS_IF_LARGE if is_large else budget.MOST_USERS)
+def _frontier(workload: Workload, users: SampleSize | None) -> Iterator[dict[str, Any]]:
+    is_large = workload.evaluator.spaces.size > LARGE_CATALOGUE
+    tuner = workload.tuner(_USERS_IF_LARGE if is_large else budget.MOST_USERS)
     if not len(tuner.base):
         raise DataError("A sweep needs listed users who have held-out ratings, and there are none. Do the ids match?")
     tuner.learn()
-    losses = _NDCG_LOSSES if job.evaluator.held_out else _SHARES_REPLACED
-    base = job.measurable(tuner.examples.batch.lists)
-    gauge = Gauge.of(job.evaluator, base, users)
+    losses = _NDCG_LOSSES if workload.evaluator.held_out else _SHARES_REPLACED
+    base = workload.measurable(tuner.examples.batch.lists)
+    gauge = Gauge.of(workload.evaluator, base, users)
     before = gauge.measure(base)
     for weight in sorted({0.0, *tuner.weights_for(losses), 1.0}):
-        after = gauge.measure(job.measurable(tuner.lists([weight] * budget.FOLDS))) if weight else before
-        labels = {"by": job.batch.method.label, "weight": weight, "top_n": job.batch.top_n, "limits": gauge.limits}
+        after = gauge.measure(workload.measurable(tuner.lists([weight] * budget.FOLDS))) if weight else before
+        labels = {
+            "by": workload.batch.method.label,
+            "weight": weight,
+            "top_n": workload.batch.top_n,
+            "limits": gauge.limits,
+        }
         yield labels | frontier_row(before, after)

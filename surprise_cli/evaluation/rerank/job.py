@@ -1,96 +1,183 @@
-"""One method and one file of candidates: the batch to re-rank, and the examples to tune on."""
+"""`rerank` and `reranker`: from a file of candidates to a weight, and from that to new lists or to serving."""
 
-from collections import Counter
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from surprise_cli.core import defaults
+from surprise_cli.core.errors import ConfigError
 from surprise_cli.data.lists import ListFile, Lists
-from surprise_cli.data.ratings import Ratings
+from surprise_cli.data.sampling import SampleSize
+from surprise_cli.evaluation.inputs import announce, read_one_system
 from surprise_cli.evaluation.options import ListOptions
-from surprise_cli.recommenders.base import Training
-from surprise_cli.rerankers import budget
-from surprise_cli.rerankers.base import RerankMethod
+from surprise_cli.evaluation.rerank.frontiers import frontiers
+from surprise_cli.evaluation.rerank.measures import Gauge, relative_loss
+from surprise_cli.evaluation.rerank.result import Reranking
+from surprise_cli.evaluation.rerank.workload import Workload
+from surprise_cli.evaluation.statistics import Estimate
 from surprise_cli.rerankers.batch import Batch
-from surprise_cli.rerankers.budget import Examples, Tuner
-from surprise_cli.rerankers.distances.dense import DenseDistances
-from surprise_cli.rerankers.distances.exact import VectorDistances
+from surprise_cli.rerankers.budget import FOLDS, Tuner
+from surprise_cli.rerankers.curiosity.method import ByCuriosity
+from surprise_cli.rerankers.options import RerankOptions
 from surprise_cli.rerankers.serving import Reranker
-from surprise_cli.rerankers.storage import Parts
-from surprise_cli.space.models import Audience, RatingColumns
 
 if TYPE_CHECKING:
     from surprise_cli.evaluation.evaluator import Evaluator
 
+log = logging.getLogger(__name__)
+_FAINTEST = 1e-9  # A weight at which only what was learnt of accuracy moves anything.
+_CLOSE_ENOUGH = 0.005
+
 
 @dataclass(frozen=True)
-class RerankJob:
-    """Its positions are not the evaluator's: it also has the listed users who are new, and may have more items."""
+class _Settled:
+    """The weight, and what held-out ratings say of it."""
 
-    evaluator: "Evaluator"
-    batch: Batch
-    left_out: Counter[str]
-    sorts_by_score: bool
+    batch: Batch  # With whatever the method has learnt.
+    weight: float
+    max_loss: float | None = None
+    loss: Estimate | None = None
+    tuner: Tuner | None = None  # If anything was tuned.
+    fold_weights: Sequence[float] = ()
+    cautions: tuple[str, ...] = ()
 
-    @classmethod
-    def of(
-        cls, evaluator: "Evaluator", file: ListFile, method: RerankMethod, pool: int, options: ListOptions
-    ) -> "RerankJob":
-        dataset = evaluator.dataset
-        if not method.reads_space:
-            # It needs no vectors, so its catalogue is every item that the ratings or the items file name.
-            read = evaluator.read
-            dataset = replace(read, ratings=evaluator.in_model(None).ratings).over(read.catalogue.union(read.items.ids))
-        ratings = dataset.ratings.among(dataset.ratings.users.union(file.users))
-        spaces = evaluator.spaces
-        if ratings is not evaluator.ratings:
-            spaces = spaces.of(replace(dataset, ratings=ratings))
-        matched = file.match(ratings, options.drop_unknown, cold=True)
-        training = Training(spaces, evaluator.options.spec, evaluator.options.seed)
-        batch = Batch.of(method, training, matched.lists, pool, options.top_n)
 
-        rises, falls = batch.score_trends()
-        left_out = Counter(
-            listed_items_outside_catalogue=matched.left_out["listed_items_outside_catalogue"],
-            lists_unchanged_for_lack_of_history=matched.left_out["listed_users_without_history"],
+def rerank(
+    evaluator: "Evaluator",
+    lists: Any,
+    system: str | None,
+    how: RerankOptions,
+    options: ListOptions,
+    swept: bool,
+    users: SampleSize | None,
+) -> Reranking:
+    file, workload = _start(evaluator, lists, system, how, options)
+    left_out = dict(evaluator.prepared.left_out) | workload.left_out
+    curves = None
+    if isinstance(workload.batch.method, ByCuriosity):
+        model = workload.batch.method.model(workload.batch.training)
+        curves = partial(model.frame, workload.ratings.users)
+        left_out |= model.caveats()
+    settled = _settle(workload, how)
+    table = frontiers(workload, file, how, options, users) if swept else None
+    reranked = settled.batch.reranked(settled.weight)
+    base = workload.measurable(workload.batch.lists)
+    judged = workload.measurable(reranked)
+    if settled.tuner is not None:
+        # The users that it was tuned on are judged by lists that were not tuned on them.
+        base = _with_lists_of(base, workload.measurable(settled.tuner.examples.batch.lists))
+        judged = _with_lists_of(judged, workload.measurable(settled.tuner.lists(settled.fold_weights)))
+    return Reranking(
+        lists=reranked.frame(workload.ratings.users, workload.ratings.items),
+        by=workload.batch.method.label,
+        weight=settled.weight,
+        max_loss=settled.max_loss,
+        top_n=workload.batch.top_n,
+        loss=settled.loss,
+        is_cross_validated=settled.tuner is not None,
+        cautions=settled.cautions,
+        frontiers=table,
+        left_out=announce(left_out),
+        _gauge=Gauge.of(evaluator, base, users),
+        _judged=judged,
+        _reranker=partial(workload.reranker, settled.batch, settled.weight),
+        _curves=curves,
+    )
+
+
+def reranker(
+    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+) -> Reranker:
+    _, workload = _start(evaluator, lists, system, how, options)
+    settled = _settle(workload, how)
+    announce(dict(evaluator.prepared.left_out) | workload.left_out)
+    return workload.reranker(settled.batch, settled.weight)
+
+
+def _start(
+    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+) -> tuple[ListFile, Workload]:
+    if how.max_loss is not None and evaluator.held_out is None:
+        raise ConfigError("A budget needs held-out ratings to measure the loss on. Give --held-out, or a --weight.")
+    file = read_one_system(evaluator, lists, system)
+    evaluator.finish_reading()
+    return file, Workload.of(evaluator, file, how.method, how.pool, options)
+
+
+def _settle(workload: Workload, how: RerankOptions) -> _Settled:
+    settled = _Settled(workload.batch, how.fixed_weight)
+    cautions = []
+    if workload.evaluator.held_out is not None:
+        settled = _tuned(workload, how)
+    elif how.weight is None:
+        cautions.append("Nothing is held out, so what this costs in accuracy is unknown. Give --held-out to bound it.")
+    if workload.batch.lists.items.lengths.max() <= workload.batch.top_n or how.pool <= workload.batch.top_n:
+        cautions.append(
+            f"There are no more candidates than the top {workload.batch.top_n} that is judged, so only their order can "
+            f"change. Give longer lists, such as each user's top {defaults.POOL}."
         )
-        if method.reads_scores and (rises | falls).any():
-            left_out["lists_whose_scores_contradict_their_ranks"] = int(rises.sum())
-            left_out["lists_whose_scores_are_missing_or_all_equal"] = int((~rises & ~falls).sum())
-        return cls(evaluator, batch, left_out, not rises.any())
+    settled = replace(settled, cautions=(*settled.cautions, *cautions))
+    for caution in settled.cautions:
+        log.warning("%s", caution)
+    return settled
 
-    @property
-    def ratings(self) -> Ratings:
-        return self.batch.training.ratings
 
-    def tuner(self, most_users: int = budget.MOST_USERS) -> Tuner:
-        """By NDCG; or with nothing held out, by the share of the base list that stays."""
-        held_out = self.evaluator.held_out
-        if held_out is None:
-            return Tuner(Examples.by_overlap(self.batch, most_users))
-        held = held_out.ratings.among(self.ratings.users).over(self.ratings.items)
-        counts = np.append(held_out.counts, 0)[held_out.ratings.users.find(self.ratings.users)]
-        return Tuner(Examples.by_ndcg(self.batch, held.known, counts, most_users))
+def _tuned(workload: Workload, how: RerankOptions) -> _Settled:
+    tuner = workload.tuner()
+    if how.max_loss is not None:
+        tuner.require_enough("Hold out more, or give a --weight.")
+    if how.weight not in (0, 1):
+        tuner.learn()
+    max_loss = how.max_loss
+    if max_loss is None and how.weight is None and not tuner.shortage:
+        max_loss = defaults.MAX_LOSS
+    if max_loss is None:
+        weight = how.fixed_weight
+        by_fold = [weight] * FOLDS
+    else:
+        weight, by_fold = tuner.tune(max_loss)
 
-    def measurable(self, lists: Lists) -> Lists:
-        """The places that are judged, by the evaluator's positions."""
-        judged = Lists(lists.users, lists.items).top(self.batch.top_n)
-        return judged.moved(self.ratings, self.evaluator.ratings)
+    loss = relative_loss(tuner.base, tuner.accuracy(by_fold))
+    cautions = _cautions(tuner, weight, max_loss, loss)
+    if tuner.shortage and how.weight is None:
+        cautions = [f"{tuner.shortage} The default weight is used, with no budget."]
+    is_tuned = max_loss is not None or tuner.has_learnt
+    batch = replace(workload.batch, state=tuner.state)
+    return _Settled(batch, weight, max_loss, loss, tuner if is_tuned else None, by_fold, tuple(cautions))
 
-    def reranker(self, batch: Batch, weight: float) -> Reranker:
-        """For single requests. `batch` is this job's, with whatever the method has learnt."""
-        distances = batch.distances_for_serving(weight)
-        holds_vectors = isinstance(distances, DenseDistances | VectorDistances)
-        parts = Parts(
-            method=batch.method,
-            weight=weight,
-            pool=batch.pool,
-            top_n=batch.top_n,
-            sorts_by_score=self.sorts_by_score,
-            holds_histories=holds_vectors and isinstance(self.evaluator.options.model, Audience | RatingColumns),
-            item_ids=self.ratings.items.labels.to_pylist(),
-            state=batch.state,
-            distances=distances,
+
+def _cautions(tuner: Tuner, weight: float, max_loss: float | None, loss: Estimate) -> list[str]:
+    if tuner.shortage:
+        return [tuner.shortage]
+    cautions = []
+    if max_loss is not None and weight == 0:
+        return [f"Even the least weight loses more than {max_loss:.1%} of NDCG, so the lists are unchanged."]
+    if max_loss is not None and weight == 1:
+        cautions.append(
+            "Even ignoring the base order keeps within the budget. Either the budget is very large, or that order says "
+            "little about the held-out ratings: check that they belong with these lists."
         )
-        return Reranker(parts)
+    if max_loss is not None and loss.ci_high - loss.mean > max(max_loss, _CLOSE_ENOUGH):
+        cautions.append(
+            f"There is too little held-out data to hold the budget closely: by these {loss.users:,} users, the true "
+            f"loss may be as much as {loss.ci_high:.1%}. Hold out ratings of more users to narrow that."
+        )
+    if tuner.has_learnt:
+        free = relative_loss(tuner.base, tuner.accuracy([_FAINTEST] * FOLDS))
+        if free.ci_high < 0:
+            cautions.append(
+                f"What it learnt from the held-out ratings would by itself raise NDCG by {-free.mean:.1%}, and that is "
+                "spent on surprise too. It holds only for traffic like those ratings: hold out the latest ones."
+            )
+    return cautions
+
+
+def _with_lists_of(lists: Lists, others: Lists) -> Lists:
+    """The lists, but that the users of `others` have those in place of their own."""
+    rest = lists.where(~np.isin(lists.users, others.users))
+    joined = Lists.joined([rest, others])
+    return joined.take(np.argsort(joined.users, kind="stable"))

@@ -5,8 +5,8 @@ import numpy as np
 from surprise_cli.data.lists import Lists
 from surprise_cli.metrics.item_surprise import nearest_known
 from surprise_cli.recommenders.base import Recommender, Request, Training
-from surprise_cli.recommenders.knn import Knn
 from surprise_cli.recommenders.puresvd import PureSvd
+from surprise_cli.recommenders.rating_knn import Knn
 from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import Distribution, distribution

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.display_text import spoken
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.evaluation.drift.result import Drift

@@ -14,8 +14,8 @@ from surprise_cli.core.errors import DataError, examples
 from surprise_cli.io import files
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import escaped, quoted
 from surprise_cli.io.formats.delimited import read_delimited
-from surprise_cli.io.messages import escaped, quoted
 from surprise_cli.io.tables import Table
 
 MAX_SHEET_CELLS = 50_000_000

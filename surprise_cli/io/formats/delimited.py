@@ -12,10 +12,10 @@ from pyarrow import csv
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import counted, escaped
 from surprise_cli.io.formats.quoting import QuotedRows, standardised
 from surprise_cli.io.formats.splitting import SPACES, UNQUOTED, records, split_line
 from surprise_cli.io.inference.text import TextLayout, text_layout
-from surprise_cli.io.messages import counted, escaped
 from surprise_cli.io.tables import Table
 
 MAX_COLUMNS = 20_000

@@ -12,7 +12,7 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context
 from surprise_cli.io.formats.mappings import column_of, from_mapping, lists_column
-from surprise_cli.io.inference.shapes import is_frame, is_sequence, is_users_and_rows
+from surprise_cli.io.inference.documents import is_frame, is_sequence, is_users_and_rows
 from surprise_cli.io.tables import Table
 
 

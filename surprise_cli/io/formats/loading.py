@@ -10,16 +10,16 @@ from typing import Any
 import pyarrow as pa
 
 from surprise_cli.core.errors import DataError, SurpriseError
-from surprise_cli.core.paths import is_pattern
+from surprise_cli.core.globbing import is_pattern
 from surprise_cli.io import files
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import escaped
 from surprise_cli.io.formats.binary import read_feather, read_parquet, read_workbook
 from surprise_cli.io.formats.delimited import read_delimited
 from surprise_cli.io.formats.frames import read_in_memory
 from surprise_cli.io.formats.parts import joined_parts, part_files
 from surprise_cli.io.formats.records import read_records
 from surprise_cli.io.inference.text import is_json
-from surprise_cli.io.messages import escaped
 from surprise_cli.io.tables import Table
 
 _BINARY_READERS = {

@@ -13,8 +13,8 @@ from surprise_cli.data.ragged import offsets
 from surprise_cli.io.cells.literals import KEY_FIELD, MAX_FIELDS, VALUE_FIELD, as_list, as_text, to_arrow
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context
-from surprise_cli.io.inference.shapes import is_sequence, mapping_shape, wrapped_records
-from surprise_cli.io.messages import escaped, quoted
+from surprise_cli.io.excerpts import escaped, quoted
+from surprise_cli.io.inference.documents import is_sequence, mapping_shape, wrapped_records
 
 # What the keys and the values of `{key: value}` are called, by the kind of input.
 _KEYED_COLUMNS = {

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from surprise_cli.core.errors import DataError, examples
-from surprise_cli.core.paths import base_folder, files_of
+from surprise_cli.core.globbing import base_folder, files_of
+from surprise_cli.io.excerpts import counted, escaped
 from surprise_cli.io.files import form_of, label, stem
-from surprise_cli.io.messages import counted, escaped
 from surprise_cli.io.tables import Table
 
 FILE_COLUMN = "file"

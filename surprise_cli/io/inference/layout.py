@@ -14,11 +14,11 @@ from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import VALUE_FIELD
 from surprise_cli.io.columns import USUAL_NAMES, is_index, plain
 from surprise_cli.io.context import Context, Reading
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inference import contents
-from surprise_cli.io.inference.keys import key_column
+from surprise_cli.io.inference.headerless import fit_layout
+from surprise_cli.io.inference.id_columns import key_column
 from surprise_cli.io.inference.names import columns_called, first_of, given_columns, missing_column
-from surprise_cli.io.inference.positions import fit_layout
-from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Table
 
 # What comes before the number in the name of a list's place, the likeliest first.

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from surprise_cli.core.errors import ConfigError, DataError, examples
 from surprise_cli.io.columns import plain, spellings
 from surprise_cli.io.context import Context
-from surprise_cli.io.messages import quoted
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.tables import Table
 
 

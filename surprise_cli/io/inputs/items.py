@@ -11,11 +11,11 @@ from surprise_cli.data.items import Items, Topics
 from surprise_cli.io.cells import times, values
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.formats.loading import read_table
-from surprise_cli.io.inference.keys import require_match
+from surprise_cli.io.inference.id_columns import require_match
 from surprise_cli.io.inference.layout import Layout, infer_layout
 from surprise_cli.io.inputs.topics import flagged_topics, read_topics
-from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Source
 
 

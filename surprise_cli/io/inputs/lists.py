@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.paths import base_folder, is_pattern
+from surprise_cli.core.globbing import base_folder, is_pattern
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.ragged import Ragged, offsets, run_starts, spans
 from surprise_cli.io import files
 from surprise_cli.io.cells import times, values
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import escaped, quoted
 from surprise_cli.io.formats.loading import read_table
-from surprise_cli.io.inference.grouping import Grouping, how_to_tell_apart, list_starts, repeated
 from surprise_cli.io.inference.layout import Layout, infer_layout
+from surprise_cli.io.inference.list_boundaries import Grouping, how_to_tell_apart, list_starts, repeated
 from surprise_cli.io.inputs.nested import PADDING, entries_of
-from surprise_cli.io.messages import escaped, quoted
 from surprise_cli.io.tables import Source
 
 ListSource: TypeAlias = Source | tuple[Any, Any]

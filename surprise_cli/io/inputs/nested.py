@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import cell_lists
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.layout import Layout, entry_layout
-from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Table
 
 PADDING = "-1"

@@ -12,10 +12,10 @@ from surprise_cli.data.ids import Ids
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.cells import times, values
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import counted, quoted
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.inference.layout import Layout, infer_layout
 from surprise_cli.io.inputs.nested import PADDING, entries_of
-from surprise_cli.io.messages import counted, quoted
 from surprise_cli.io.tables import Source
 
 

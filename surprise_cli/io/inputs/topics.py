@@ -14,8 +14,8 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.data.items import Topics
 from surprise_cli.io.cells import literals, values
 from surprise_cli.io.columns import plain
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inputs.nested import flattened
-from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Table
 
 ML_100K_GENRES = (

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.cells import values
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.formats.loading import read_table
-from surprise_cli.io.inference.keys import require_match
+from surprise_cli.io.inference.id_columns import require_match
 from surprise_cli.io.inference.layout import Layout, infer_layout
-from surprise_cli.io.messages import quoted
 from surprise_cli.io.tables import Source
 
 

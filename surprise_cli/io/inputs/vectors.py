@@ -20,12 +20,12 @@ from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import cell_lists
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context, Reading
+from surprise_cli.io.excerpts import counted, escaped
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.formats.mappings import column_of
-from surprise_cli.io.inference.grouping import repeated
-from surprise_cli.io.inference.keys import require_match
+from surprise_cli.io.inference.id_columns import require_match
 from surprise_cli.io.inference.layout import Layout, infer_layout
-from surprise_cli.io.messages import counted, escaped
+from surprise_cli.io.inference.list_boundaries import repeated
 from surprise_cli.io.tables import Source, Table
 
 VectorSource: TypeAlias = Source | tuple[Any, Matrix]

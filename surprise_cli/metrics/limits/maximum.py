@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from surprise_cli.metrics.limits.branching import branch_and_bound
-from surprise_cli.metrics.limits.chains import chain_ceiling
+from surprise_cli.metrics.limits.ceiling import chain_ceiling
 from surprise_cli.metrics.limits.cliques import clique_caps
 from surprise_cli.metrics.limits.exchanges import RAISE, exchange
 from surprise_cli.metrics.limits.primitives import LONGEST_SHORT_LIST, TOLERANCE, Limit, smallest

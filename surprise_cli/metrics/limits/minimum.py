@@ -5,7 +5,7 @@ import numpy as np
 from surprise_cli.core.kernels import lean_kernel
 from surprise_cli.metrics.limits.beam import beam_search
 from surprise_cli.metrics.limits.exchanges import LOWER, exchange
-from surprise_cli.metrics.limits.moats import Moats
+from surprise_cli.metrics.limits.floor import Moats
 from surprise_cli.metrics.limits.primitives import LONGEST_SHORT_LIST, TOLERANCE, Limit
 from surprise_cli.metrics.limits.restarts import restart_pool
 from surprise_cli.metrics.limits.subtrees import cheapest_subtrees, spanning_forest

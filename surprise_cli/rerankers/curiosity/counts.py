@@ -9,14 +9,14 @@ import scipy.sparse as sp
 
 from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.paths import files_of
+from surprise_cli.core.globbing import files_of
 from surprise_cli.core.settings import InputPath
 from surprise_cli.core.store import Store
 from surprise_cli.data.items import Topics
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.text import words
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.files import label, read_text
-from surprise_cli.io.messages import quoted
 
 
 class Occurrences(NamedTuple):

@@ -25,6 +25,7 @@ class ByCuriosity(RerankMethod, CuriositySettings):
     default_weight = 0.03
     reads_space = False
     reads_scores = False
+    reads_topics = True
     reads_times = True
 
     def model(self, training: Training) -> CuriosityModel:

@@ -14,7 +14,7 @@ from surprise_cli.core.hashing import digest
 from surprise_cli.core.store import Arrays, Store
 from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.items import Topics
-from surprise_cli.io.messages import escaped, root_cause
+from surprise_cli.io.excerpts import escaped, root_cause
 from surprise_cli.rerankers.curiosity.counts import Counts, Occurrences
 
 _ATTEMPTS = 6

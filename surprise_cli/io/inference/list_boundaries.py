@@ -9,9 +9,9 @@ import pyarrow as pa
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.ragged import run_starts
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.layout import Layout
-from surprise_cli.io.messages import quoted
 
 # How long after the last a row of the same list may be logged, in seconds. Ranks show where a list ends, so allow more.
 _PAUSE = 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from surprise_cli.core.terminal import printable
+from surprise_cli.core.display_text import printable
 from surprise_cli.report.parts import Table
 
 WIDTH = 110

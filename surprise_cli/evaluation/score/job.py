@@ -39,8 +39,9 @@ def score(
 ) -> Score:
     if thresholds.max_worse and baseline is None:
         raise ConfigError("--max-worse needs --baseline, the lists to compare with.")
-    thresholds = thresholds.model_copy(update={"max_worse": _by_column(thresholds.max_worse)})
-    chosen = _metrics(evaluator, metrics, thresholds)
+    asked = parse_metrics(evaluator, metrics)
+    thresholds = thresholds.model_copy(update={"max_worse": _by_column(thresholds.max_worse, asked)})
+    chosen = _metrics(evaluator, asked, thresholds)
 
     files = evaluator.reader.systems(lists)
     baseline_name = None
@@ -80,16 +81,27 @@ def evaluate(evaluator: "Evaluator", lists: Any, metrics: Any, primitive: Any, o
     return pd.DataFrame(columns)
 
 
-def _by_column(max_worse: dict[str, float]) -> dict[str, float]:
-    by_column = {name.strip().lower().replace("-", "_"): allowed for name, allowed in max_worse.items()}
+def _column(measure: str, asked: list[Metric]) -> str:
+    """A metric's bare name stands for it with the parameters that it was asked for with."""
+    name = measure.strip().lower().replace("-", "_")
+    columns = list(dict.fromkeys(metric.column for metric in asked if metric.name.replace("-", "_") == name))
+    if name in columns or not columns:
+        return name
+    if len(columns) > 1:
+        raise ConfigError(f"max_worse: '{measure}' could be any of {', '.join(columns)}. Name one of those.")
+    return columns[0]
+
+
+def _by_column(max_worse: dict[str, float], asked: list[Metric]) -> dict[str, float]:
+    by_column = {_column(measure, asked): allowed for measure, allowed in max_worse.items()}
     if len(by_column) < len(max_worse):
         raise ConfigError("max_worse: a measure is given twice.")
     return by_column
 
 
-def _metrics(evaluator: "Evaluator", names: Any, thresholds: Thresholds) -> list[Metric]:
+def _metrics(evaluator: "Evaluator", asked: list[Metric], thresholds: Thresholds) -> list[Metric]:
     """The three measures, what was asked for, whatever a gate names, and accuracy if it can be had."""
-    chosen = [*BUBBLE_METRICS, *parse_metrics(evaluator, names)]
+    chosen = [*BUBBLE_METRICS, *asked]
     if evaluator.held_out is not None and not any(isinstance(metric, Accuracy) for metric in chosen):
         chosen += [Recall(), Ndcg()]
     measured = [*_NOT_METRICS, *(metric.column for metric in chosen)]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.display_text import spoken
 from surprise_cli.core.errors import DataError, examples
-from surprise_cli.core.terminal import spoken
 from surprise_cli.data.lists import ListFile, Lists, Matched
 from surprise_cli.data.periods import period_name, period_of
 from surprise_cli.data.sampling import sample_users

@@ -7,7 +7,7 @@ from surprise_cli.io.cells import values
 from surprise_cli.io.columns import NO_COLUMN
 from surprise_cli.io.context import Context
 from surprise_cli.io.inference import contents
-from surprise_cli.io.inference.fitting import ML_100K_GENRE_COUNT, Fit, fits, is_id, is_item_first
+from surprise_cli.io.inference.headerless_checks import ML_100K_GENRE_COUNT, Fit, fits, is_id, is_item_first
 from surprise_cli.io.tables import Table
 
 # A role that ends in `...` takes all the remaining columns.

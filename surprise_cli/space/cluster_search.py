@@ -1,11 +1,9 @@
 """Each item's exact nearest others under a Euclidean distance, without comparing most pairs.
 
-Take x in a cell with centre a, and y in a cell with centre b. Then x.(a - b) + y.(b - a) <= |x - y| |a - b|: the gap
+Take x in a cluster with centre a, and y in one with centre b. Then x.(a - b) + y.(b - a) <= |x - y| |a - b|: the gap
 along the line between the centres is at most the whole gap. Call those two terms the points' *depths*. If x's depth
-and the least depth in y's cell already put that cell beyond the end of x's list, x skips it. Poor cells cost time, and
-never a neighbour.
-
-What is not skipped is multiplied in single precision, once for both items. Close pairs are measured directly.
+and the least depth in y's cluster already put that cluster beyond the end of x's list, x skips it. Poor clusters cost
+time, and never a neighbour.
 """
 
 from typing import NamedTuple
@@ -14,8 +12,8 @@ import numpy as np
 
 from surprise_cli.core.kernels import greater, kernel, lean_kernel, lesser, subroutine
 from surprise_cli.core.threads import parallel_map, progress
-from surprise_cli.space.cells import Region, regions
-from surprise_cli.space.direct import Rounding, squared_gap
+from surprise_cli.space.chosen_pairs import Rounding, squared_gap
+from surprise_cli.space.clusters import Region, regions
 from surprise_cli.space.graph import Graph
 
 _GUESTS_AT_ONCE = 1024
@@ -35,7 +33,7 @@ class Embedding(NamedTuple):
     is_root: bool
 
 
-def search_cells(embedding: Embedding, width: int, label: str) -> Graph:
+def search_clusters(embedding: Embedding, width: int, label: str) -> Graph:
     """The `width` nearest others of each item."""
     search = _Search(embedding, Graph.blank(len(embedding.points), width))
     sides = [_Side(region, embedding) for region in regions(embedding.points, label)]
@@ -54,7 +52,7 @@ class _Side:
     def __init__(self, region: Region, embedding: Embedding) -> None:
         self.items, self.starts, self.centres = region
         self.sizes = np.diff(self.starts)
-        self.cell_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        self.cluster_of = np.repeat(np.arange(len(self.sizes)), self.sizes)
         points = embedding.points[self.items]
         # A product of two points is off by less than this share of their squared lengths, so each bound allows for it.
         error = (points.shape[1] + 64) * np.finfo(np.float32).eps
@@ -62,17 +60,17 @@ class _Side:
         self.slack = error * lengths + embedding.unresolved[self.items] + np.float32(_UNDERFLOW)
         self.lengths = lengths - self.slack
         self.centre_errors = error * np.einsum("ij,ij->i", self.centres, self.centres)
-        self.heights = np.einsum("ij,ij->i", points, self.centres[self.cell_of])
-        self.heights -= 2 * error * lengths + self.centre_errors[self.cell_of] + np.float32(_UNDERFLOW)
+        self.heights = np.einsum("ij,ij->i", points, self.centres[self.cluster_of])
+        self.heights -= 2 * error * lengths + self.centre_errors[self.cluster_of] + np.float32(_UNDERFLOW)
         self.spare = np.sqrt(2 * embedding.unresolved.max())
         self.limits = np.full(len(points), _UNBOUNDED, np.float32)  # No squared gap beyond this can enter a list.
 
-    def cell(self, number: int) -> slice:
+    def cluster(self, number: int) -> slice:
         return slice(self.starts[number], self.starts[number + 1])
 
 
 class _Approach:
-    """One side's points, as seen from the other's cells. Tables are of those cells by these points, or these cells."""
+    """One side's points, as seen from the other's clusters. Tables are of those clusters by these points, or these clusters."""
 
     def __init__(self, side: _Side, other: _Side, embedding: Embedding) -> None:
         self.side = side
@@ -83,7 +81,7 @@ class _Approach:
         self.shallowest = np.minimum.reduceat(self.depths, side.starts[:-1], axis=1) - other.centre_errors[:, None]
 
     def needs(self, opposite: "_Approach", gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether each point must meet each of the other's cells; and what share of each cell must."""
+        """Whether each point must meet each of the other's clusters; and what share of each cluster must."""
         needs = np.empty(self.depths.shape, bool)
         counts = np.empty(gaps.shape, np.int32)
         hosts = np.subtract(opposite.shallowest.T, self.other.centre_errors[:, None], order="C")
@@ -93,16 +91,16 @@ class _Approach:
 
 
 class _Search(NamedTuple):
-    """Where two cells need much of each other, one meeting of all their points costs less, and serves both."""
+    """Where two clusters need much of each other, one meeting of all their points costs less, and serves both."""
 
     embedding: Embedding
     graph: Graph
 
     def within(self, side: _Side) -> None:
         own = _Approach(side, side, self.embedding)
-        for number in range(len(side.sizes)):  # First each cell alone, which brings most limits down at once.
-            cell = side.cell(number)
-            self._compare(own, np.arange(cell.start, cell.stop), own, cell, only_later=True)
+        for number in range(len(side.sizes)):  # First each cluster alone, which brings most limits down at once.
+            cluster = side.cluster(number)
+            self._compare(own, np.arange(cluster.start, cluster.stop), own, cluster, only_later=True)
         needs, shares = own.needs(own, _gaps(side, side))
         is_mutual = np.tril(shares + shares.T > 1, -1)
         is_done = is_mutual.T | np.eye(len(is_mutual), dtype=bool)
@@ -120,17 +118,22 @@ class _Search(NamedTuple):
 
     def _meet(self, guests: _Approach, hosts: _Approach, needs: np.ndarray) -> None:
         for number in np.flatnonzero(needs.any(axis=1)).tolist():
-            self._compare(guests, needs[number].nonzero()[0], hosts, hosts.side.cell(number))
+            self._compare(guests, needs[number].nonzero()[0], hosts, hosts.side.cluster(number))
 
     def _compare(
-        self, guests: _Approach, chosen: np.ndarray, hosts: _Approach, cell: slice, only_later: bool = False
+        self, guests: _Approach, chosen: np.ndarray, hosts: _Approach, cluster: slice, only_later: bool = False
     ) -> None:
-        of_cell = hosts.side.items[cell], hosts.side.lengths[cell], hosts.side.slack[cell], hosts.side.limits[cell]
+        of_cluster = (
+            hosts.side.items[cluster],
+            hosts.side.lengths[cluster],
+            hosts.side.slack[cluster],
+            hosts.side.limits[cluster],
+        )
         of_guests = guests.side.items, guests.side.lengths, guests.side.slack, guests.side.limits
         for start in range(0, len(chosen), _GUESTS_AT_ONCE):
             some = chosen[start : start + _GUESTS_AT_ONCE]
-            products = hosts.points[cell] @ guests.points.take(some, axis=0).T
-            _screen(products, only_later, *of_cell, some, *of_guests, *self.embedding[2:], *self.graph)
+            products = hosts.points[cluster] @ guests.points.take(some, axis=0).T
+            _screen(products, only_later, *of_cluster, some, *of_guests, *self.embedding[2:], *self.graph)
 
 
 def _gaps(first: _Side, second: _Side) -> np.ndarray:
@@ -150,14 +153,14 @@ def _mark_needs(
     counts: np.ndarray,
 ) -> None:
     for host in range(len(depths)):
-        for cell in range(len(starts) - 1):
-            shallowest = hosts[host, cell]
-            gap = gaps[host, cell]
+        for cluster in range(len(starts) - 1):
+            shallowest = hosts[host, cluster]
+            gap = gaps[host, cluster]
             count = 0
-            for n in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+            for n in range(np.uint64(starts[cluster]), np.uint64(starts[cluster + 1])):
                 needs[host, n] = is_near = depths[host, n] + shallowest <= gap * reach[n]
                 count += is_near
-            counts[host, cell] = count
+            counts[host, cluster] = count
 
 
 @kernel

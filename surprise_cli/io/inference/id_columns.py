@@ -9,9 +9,9 @@ from surprise_cli.data.ids import Ids
 from surprise_cli.io.cells import values
 from surprise_cli.io.columns import is_index
 from surprise_cli.io.context import Context
+from surprise_cli.io.excerpts import quoted, some_ids
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.names import columns_called, first_of, missing_column
-from surprise_cli.io.messages import quoted, some_ids
 from surprise_cli.io.tables import Table
 
 # Shares of the ids on the smaller side that the other side has too.

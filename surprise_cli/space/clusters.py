@@ -1,4 +1,4 @@
-"""Points sorted into small cells by k-means, and the cells into regions of near ones."""
+"""Points sorted into small clusters by k-means, and the clusters into regions of near ones."""
 
 import itertools
 from typing import NamedTuple
@@ -10,16 +10,16 @@ from surprise_cli.core.seeds import generator
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import offsets, run_starts
 
-# More cells rule out more pairs, and cost more to check against.
-_CELLS_BY_ROOT_OF_POINTS = 5
-_MOST_CELL_POINTS = 512
+# More clusters rule out more pairs, and cost more to check against.
+_CLUSTERS_BY_ROOT_OF_POINTS = 5
+_MOST_CLUSTER_POINTS = 512
 _REGION_POINTS = 4096
 _SAMPLED_A_CLUSTER = 32
 _ROUNDS = 4
 
 
 class Region(NamedTuple):
-    """Cell c holds items[starts[c]:starts[c + 1]]."""
+    """Cluster c holds items[starts[c]:starts[c + 1]]."""
 
     items: np.ndarray
     starts: np.ndarray
@@ -27,18 +27,18 @@ class Region(NamedTuple):
 
 
 def regions(points: np.ndarray, label: str) -> list[Region]:
-    """Every point is in one cell of one region."""
-    centres, cell_of = _k_means(
-        points, min(int(_CELLS_BY_ROOT_OF_POINTS * len(points) ** 0.5), len(points) // 32 + 1), label
+    """Every point is in one cluster of one region."""
+    centres, cluster_of = _k_means(
+        points, min(int(_CLUSTERS_BY_ROOT_OF_POINTS * len(points) ** 0.5), len(points) // 32 + 1), label
     )
     _, district_of = _k_means(centres, len(points) // _REGION_POINTS + 1, label)
-    items = np.lexsort((cell_of, district_of[cell_of])).astype(np.int32)
-    cell_of = cell_of[items]
+    items = np.lexsort((cluster_of, district_of[cluster_of])).astype(np.int32)
+    cluster_of = cluster_of[items]
 
-    # A crowd of copies would make one huge cell, so it is cut into several with the same centre.
-    is_first = run_starts(cell_of)
+    # A crowd of copies would make one huge cluster, so it is cut into several with the same centre.
+    is_first = run_starts(cluster_of)
     places = np.arange(len(items)) - np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
-    firsts = np.flatnonzero(places % _MOST_CELL_POINTS == 0)
+    firsts = np.flatnonzero(places % _MOST_CLUSTER_POINTS == 0)
     sizes = np.diff(firsts, append=len(items))
 
     found = []
@@ -46,13 +46,13 @@ def regions(points: np.ndarray, label: str) -> list[Region]:
     for first, stop in itertools.pairwise(edges):
         starts = offsets(sizes[first:stop])
         members = items[firsts[first] : firsts[first] + starts[-1]]
-        found.append(Region(members, starts, centres[cell_of[firsts[first:stop]]]))
+        found.append(Region(members, starts, centres[cluster_of[firsts[first:stop]]]))
     return found
 
 
 def _k_means(points: np.ndarray, count: int, label: str) -> tuple[np.ndarray, np.ndarray]:
     """Centres, from a few of Lloyd's rounds on a sample; and each point's nearest."""
-    sample = points[generator(0, "cells").permutation(len(points))[: _SAMPLED_A_CLUSTER * count]]
+    sample = points[generator(0, "clusters").permutation(len(points))[: _SAMPLED_A_CLUSTER * count]]
     centres = sample[:count].copy()
     for _ in range(_ROUNDS):
         nearest = _nearest_centres(sample, centres, label)
@@ -72,4 +72,4 @@ def _nearest_centres(points: np.ndarray, centres: np.ndarray, label: str) -> np.
         closeness -= half_lengths
         return closeness.argmax(axis=1)
 
-    return np.concatenate(parallel_map(nearest, blocks(len(points), 256), f"cells for {label}"))
+    return np.concatenate(parallel_map(nearest, blocks(len(points), 256), f"clusters for {label}"))
