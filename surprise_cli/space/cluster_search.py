@@ -70,7 +70,7 @@ class _Side:
 
 
 class _Approach:
-    """One side's points, as seen from the other's clusters. Tables are of those clusters by these points, or these clusters."""
+    """One side's points, seen from the other's clusters. Tables are of those by these points, or these clusters."""
 
     def __init__(self, side: _Side, other: _Side, embedding: Embedding) -> None:
         self.side = side
@@ -123,12 +123,8 @@ class _Search(NamedTuple):
     def _compare(
         self, guests: _Approach, chosen: np.ndarray, hosts: _Approach, cluster: slice, only_later: bool = False
     ) -> None:
-        of_cluster = (
-            hosts.side.items[cluster],
-            hosts.side.lengths[cluster],
-            hosts.side.slack[cluster],
-            hosts.side.limits[cluster],
-        )
+        side = hosts.side
+        of_cluster = side.items[cluster], side.lengths[cluster], side.slack[cluster], side.limits[cluster]
         of_guests = guests.side.items, guests.side.lengths, guests.side.slack, guests.side.limits
         for start in range(0, len(chosen), _GUESTS_AT_ONCE):
             some = chosen[start : start + _GUESTS_AT_ONCE]

@@ -50,12 +50,8 @@ def _frontier(workload: Workload, users: SampleSize | None) -> Iterator[dict[str
     base = workload.measurable(tuner.examples.batch.lists)
     gauge = Gauge.of(workload.evaluator, base, users)
     before = gauge.measure(base)
+    batch = workload.batch
     for weight in sorted({0.0, *tuner.weights_for(losses), 1.0}):
         after = gauge.measure(workload.measurable(tuner.lists([weight] * budget.FOLDS))) if weight else before
-        labels = {
-            "by": workload.batch.method.label,
-            "weight": weight,
-            "top_n": workload.batch.top_n,
-            "limits": gauge.limits,
-        }
+        labels = {"by": batch.method.label, "weight": weight, "top_n": batch.top_n, "limits": gauge.limits}
         yield labels | frontier_row(before, after)
