@@ -11,6 +11,8 @@ from surprise_cli.space.distances import Cosine
 from surprise_cli.space.models import Svd
 from surprise_cli.space.spec import SpaceSpec
 
+_RADIX_BITS = 11
+
 
 class Knn(Recommender):
     """Item-kNN on the config's model and distance.
@@ -90,21 +92,36 @@ class KnnCosine(Knn):
 def _nearness_ranks(distances: np.ndarray) -> np.ndarray:
     """From candidates by rated items: each rated item's rank for each candidate, as rated items by lanes."""
     rated = distances.shape[1]
-    # A distance's bits above its item's place, so that ties go to the lower id.
-    keys = distances.view(np.int32).astype(np.int64)
-    keys <<= 32
-    keys |= np.arange(rated)
-    keys.sort(axis=1)
     ranks = aligned(rated, np.int16 if rated < 2**15 - 1 else np.int32)
-    _write_ranks(keys, ranks)
+    order = np.empty((2, rated), np.uint32)
+    _radix_ranks(distances.view(np.uint32), np.empty(2**_RADIX_BITS, np.uint32), order, ranks)
     return ranks
 
 
 @lean_kernel
-def _write_ranks(keys: np.ndarray, ranks: np.ndarray) -> None:
-    for c in range(len(keys)):
-        for place in range(keys.shape[1]):
-            ranks[np.uint32(keys[c, place]), c] = place
+def _radix_ranks(bits: np.ndarray, places: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
+    """Three passes sort a row by its floats' bits. Each is stable, so ties go to the lower id."""
+    rated = bits.shape[1]
+    mask = np.uint32(len(places) - 1)
+    for c in range(len(bits)):
+        for item in range(rated):
+            order[0, item] = item
+        for digit in range(3):
+            shift = np.uint32(digit * _RADIX_BITS)
+            for value in range(len(places)):
+                places[value] = 0
+            for item in range(rated):
+                places[bits[c, item] >> shift & mask] += 1
+            total = 0
+            for value in range(len(places)):
+                places[value], total = total, total + places[value]
+            for n in range(rated):
+                item = order[digit % 2, n]
+                value = bits[c, item] >> shift & mask
+                order[1 - digit % 2, places[value]] = item
+                places[value] += 1
+        for n in range(rated):
+            ranks[order[1, n], c] = n
 
 
 def _weights(distances: np.ndarray, counts: np.ndarray, bounded: bool, shrinkage: float) -> np.ndarray:

@@ -14,7 +14,7 @@ from surprise_cli.data.preparation import prepare
 from surprise_cli.data.splits import RandomSplit
 from surprise_cli.metrics.accuracy import Recall
 from surprise_cli.metrics.base import MetricContext
-from surprise_cli.recommenders import ease, pairwise
+from surprise_cli.recommenders import ease, pairwise, rating_knn
 from surprise_cli.recommenders.als import Als
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.item_knn import ItemKnn
@@ -73,6 +73,14 @@ def test_knn_is_equation_34(small, name, memory):
         total = weights[i, near].sum()
         expected = item_mean[i] + weights[i, near] @ (r[u, near] - item_mean[near]) / total if total else -np.inf
         assert found[u, i] == pytest.approx(expected, abs=1e-4)
+
+
+def test_knn_ranks_neighbours_as_a_stable_sort_does():
+    rng = np.random.default_rng(0)
+    distances = rng.choice(np.append(10 ** rng.uniform(-30, 30, 200), 0), (7, 500)).astype(np.float32)
+    distances[0] = np.float32(1) + rng.integers(5000, size=500) * np.finfo(np.float32).eps
+    expected = distances.argsort(kind="stable").argsort().T
+    np.testing.assert_array_equal(rating_knn._nearness_ranks(distances)[:, :7], expected)
 
 
 def test_puresvd_is_equation_33(small):

@@ -69,6 +69,17 @@ def test_blocks_from_vectors_equal_the_matrix(name, form):
     np.testing.assert_allclose(stream.among(listed[0]), matrix.among(listed[0]), **close)
 
 
+@pytest.mark.parametrize("users", [3, 200])
+@pytest.mark.parametrize("items", [20, 32, 75])
+def test_surprise_is_the_least_distance_to_a_history_however_many_users_share_the_pass(users, items):
+    rng = np.random.default_rng(items)
+    matrix = rng.random((items, items), np.float32)
+    known = rng.random((users, items)).argsort(axis=1)[:, :9]
+    expected = matrix[known].min(axis=1)
+    np.put_along_axis(expected, known, -1, axis=1)
+    np.testing.assert_array_equal(catalogue_surprise(MatrixSpace(matrix, False), Ragged.from_padded(known)), expected)
+
+
 def test_the_distribution_of_distances_is_scipys():
     vectors = counts(60, 9)
     pairs = oracles.matrix("kullback-leibler", vectors)[~np.eye(60, dtype=bool)]

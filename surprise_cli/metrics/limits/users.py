@@ -1,5 +1,7 @@
 """The limits of many users, in blocks that fit the memory budget."""
 
+import math
+
 import numpy as np
 
 from surprise_cli.core.defaults import MEMORY_BYTES
@@ -8,9 +10,11 @@ from surprise_cli.data.lists import Availability
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.metrics.item_surprise import CLOSED, catalogue_surprise
 from surprise_cli.metrics.limits import Limits, Range
-from surprise_cli.space.spaces import Space
+from surprise_cli.space.spaces import MatrixSpace, Space
 
 _USERS_AT_ONCE = 128
+_MOST_USERS_A_PASS = 1024
+_BLOCKS_A_THREAD = 4
 
 
 def find_limits(
@@ -32,14 +36,22 @@ def find_limits(
             surprise[availability.take(block).absent()] = CLOSED
             on_offer = np.count_nonzero(surprise >= 0, axis=1)
         possible[block] = np.minimum(lengths[block], on_offer)
-        found[:, block] = limits.find(space, surprise, possible[block])
+        for part in blocks(len(surprise), _USERS_AT_ONCE):
+            found[:, block][:, part] = limits.find(space, surprise[part], possible[block][part])
 
     limits.prepare(space)
-    # A user needs three rows of floats, and greedy's steps. No block's size depends on the number of threads.
+    # A user needs three rows of floats, and greedy's steps.
     longest = min(int(lengths.max(initial=0)), space.size)
     user_bytes = 12 * space.size + 16 * longest
-    size = int(np.clip(memory // 5 // user_bytes, 1, _USERS_AT_ONCE))
+    size = int(np.clip(memory // 5 // user_bytes, 1, _block_size(space, len(known))))
     thread_bytes = size * user_bytes + limits.working_bytes(space.size, longest)
     workers = int(np.clip(memory // 2 // thread_bytes, 1, thread_count()))
     parallel_map(fill, blocks(len(known), size), f"limits in {space.label}", workers)
     return Range(*found), possible
+
+
+def _block_size(space: Space, users: int) -> int:
+    """Many users share each pass over a matrix. Without one, rounding can depend on the block, so its size is fixed."""
+    if not isinstance(space, MatrixSpace):
+        return _USERS_AT_ONCE
+    return int(np.clip(math.ceil(users / _BLOCKS_A_THREAD / thread_count()), _USERS_AT_ONCE, _MOST_USERS_A_PASS))
