@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 from typing import Any
 
 import click
@@ -13,7 +12,6 @@ from surprise_cli.cli.printing import echo
 from surprise_cli.cli.rerank import rerank
 from surprise_cli.cli.score import score
 from surprise_cli.cli.stock import stock
-from surprise_cli.core.display_text import printable
 from surprise_cli.core.errors import SurpriseError
 
 INTERRUPTED = 130
@@ -21,9 +19,7 @@ INTERRUPTED = 130
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        tqdm.write(printable(record.getMessage()), sys.stderr)
+        echo(record.getMessage(), to_stderr=True)
 
 
 class _Commands(click.Group):

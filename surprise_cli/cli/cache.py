@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from surprise_cli.cli import files, options
+from surprise_cli.cli.printing import echo
 
 
 @click.group()
@@ -26,12 +27,10 @@ def list_entries(data_dir: Path) -> None:
     usages = sorted(store.usage())
     for last_used, size, entry in usages:
         when = datetime.fromtimestamp(last_used / 1e9)
-        click.echo(f"{size / 1e6:10.1f} MB  {when:%Y-%m-%d %H:%M}  {entry.parent.name}/{entry.name}")
+        echo(f"{size / 1e6:10.1f} MB  {when:%Y-%m-%d %H:%M}  {entry.parent.name}/{entry.name}")
     total = sum(usage.size for usage in usages)
     where = data_dir / "cache"
-    click.echo(
-        f"{total / 1e6:10.1f} MB  in {len(usages)} entries under {where}, of {store.limit / 1e6:,.0f} MB allowed"
-    )
+    echo(f"{total / 1e6:10.1f} MB  in {len(usages)} entries under {where}, of {store.limit / 1e6:,.0f} MB allowed")
 
 
 @cache.command(cls=files.Command)
@@ -48,7 +47,7 @@ def clear(kinds: tuple[str, ...], data_dir: Path) -> None:
     for usage in usages:
         store.remove(usage.entry)
     total = sum(usage.size for usage in usages)
-    click.echo(f"Removed {len(usages)} entries, {total / 1e6:.1f} MB.")
+    echo(f"Removed {len(usages)} entries, {total / 1e6:.1f} MB.")
 
 
 COMMANDS = [cache]

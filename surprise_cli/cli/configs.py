@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from surprise_cli.cli.files import Command
+from surprise_cli.cli.printing import echo
 from surprise_cli.cli.stages import complete_config
 from surprise_cli.core.errors import ConfigError, suggestion
 
@@ -19,7 +20,7 @@ def configs(name: str | None) -> None:
     shipped = {stem: path.read_text(encoding="utf-8") for stem, path in shipped_configs().items()}
     if name is None:
         for stem, text in shipped.items():
-            click.echo(f"{stem:16}{text.splitlines()[0].removeprefix('# ')}")
+            echo(f"{stem:16}{text.splitlines()[0].removeprefix('# ')}")
     elif name in shipped:
         click.echo(shipped[name], nl=False)
     else:
@@ -32,14 +33,12 @@ def components() -> None:
     from surprise_cli.experiment.config import FAMILIES
 
     for family in FAMILIES:
-        click.echo(f"{family.kind}:")
+        echo(f"{family.kind}:")
         for member in family.members.values():
             summary = (member.__doc__ or "").splitlines()[0]
-            click.echo(f"  {member.name:20}{member.code:4}{summary}")
+            echo(f"  {member.name:20}{member.code:4}{summary}")
             if member.model_fields:
-                click.echo(
-                    " " * 26 + ", ".join(f"{key}={_default(field)}" for key, field in member.model_fields.items())
-                )
+                echo(" " * 26 + ", ".join(f"{key}={_default(field)}" for key, field in member.model_fields.items()))
 
 
 def _default(field: Any) -> object:
@@ -54,9 +53,7 @@ def schema() -> None:
     """Print the JSON Schema of configs, for an editor to check them by."""
     from surprise_cli.experiment.config import Config
 
-    click.echo(
-        json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Config.model_json_schema(), indent=2)
-    )
+    echo(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | Config.model_json_schema(), indent=2))
 
 
 COMMANDS = [configs, components, schema]

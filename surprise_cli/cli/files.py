@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from surprise_cli.core.globbing import files_of
+from surprise_cli.core.progress import clock
 from surprise_cli.io.overwrite_guard import Identity, identity, watching
 
 FILE = click.Path(allow_dash=True, path_type=Path)
@@ -19,7 +20,7 @@ _FILES_READ = "surprise_cli.files_read"
 
 
 class Command(click.Command):
-    """Refuses a second value for an option that takes one, and notes every file that is read, for `write`."""
+    """Refuses a second value for an option that takes one, shows a clock, and notes the files read for `write`."""
 
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
         if not context.resilient_parsing:
@@ -30,7 +31,7 @@ class Command(click.Command):
         return super().parse_args(context, arguments)
 
     def invoke(self, context: click.Context) -> Any:
-        with watching() as context.meta[_FILES_READ]:
+        with watching() as context.meta[_FILES_READ], clock("working"):
             return super().invoke(context)
 
 

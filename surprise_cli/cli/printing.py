@@ -9,6 +9,7 @@ import click
 
 from surprise_cli.core.display_text import printable
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.progress import cleared
 
 if TYPE_CHECKING:
     from surprise_cli.evaluation.gates import Gate
@@ -17,7 +18,8 @@ THRESHOLD_MISSED = 3
 
 
 def echo(text: str, to_stderr: bool = False) -> None:
-    click.echo(printable(text), err=to_stderr)
+    with cleared():
+        click.echo(printable(text), err=to_stderr)
 
 
 def figure(path: Path | None, draw: Callable[[], Any]) -> bytes:

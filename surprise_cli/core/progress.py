@@ -5,10 +5,9 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
-
-from tqdm import tqdm
 
 T = TypeVar("T")
 
@@ -20,6 +19,7 @@ _INTERVAL = 0.2
 class _Loop:
     label: str
     total: int | None
+    is_clock: bool = False  # It counts nothing, and is shown only while no other is.
     done: int = 0
     start: float = field(default_factory=time.monotonic)
 
@@ -51,8 +51,16 @@ class _StatusLine:
     def remove(self, loop: _Loop) -> None:
         with self._lock:
             self._loops.remove(loop)
-            if not any(other.elapsed >= _DELAY for other in self._loops):
+            others_show = any(other.elapsed >= _DELAY and not other.is_clock for other in self._loops)
+            if loop.elapsed >= _DELAY and not others_show:
                 self._draw("")
+
+    @contextmanager
+    def cleared(self) -> Iterator[None]:
+        """Keep the line off the screen while something else is printed."""
+        with self._lock:
+            self._draw("")
+            yield
 
     def _tick(self) -> None:
         while True:
@@ -64,9 +72,12 @@ class _StatusLine:
                 self._draw(self._text())
 
     def _text(self) -> str:
-        shown = [loop for loop in self._loops if loop.elapsed >= _DELAY]
+        from tqdm import tqdm  # Late, as it would slow `--help`.
+
+        due = [loop for loop in self._loops if loop.elapsed >= _DELAY]
+        shown = [loop for loop in due if not loop.is_clock]
         if not shown:
-            return ""
+            return f"{due[0].label} [{tqdm.format_interval(due[0].elapsed)}]" if due else ""
         outer = shown[0]
         inner = shown[-1].brief if len(shown) > 1 else None
         layout = "{desc}: |{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}]{postfix}"
@@ -97,11 +108,30 @@ def _columns() -> int:
 
 
 _line = _StatusLine()
+cleared = _line.cleared
+
+
+def _on_terminal() -> bool:
+    return bool(sys.stderr) and sys.stderr.isatty()
+
+
+@contextmanager
+def clock(label: str) -> Iterator[None]:
+    """On a terminal, show the time pass through steps that are no loop, such as compiling or inverting a matrix."""
+    if not _on_terminal():
+        yield
+        return
+    loop = _Loop(label, None, is_clock=True)
+    _line.add(loop)
+    try:
+        yield
+    finally:
+        _line.remove(loop)
 
 
 def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
     """The same items, with a bar on stderr once they have taken a second, and only on a terminal."""
-    if not (label and sys.stderr and sys.stderr.isatty()):
+    if not (label and _on_terminal()):
         return items
     if total is None and isinstance(items, Sized):
         total = len(items)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import lean_kernel
 
 
 def offsets(lengths: np.ndarray) -> np.ndarray:
@@ -112,7 +112,9 @@ class Ragged:
         if len(rows) == len(self) and (rows == np.arange(len(self))).all():
             return self
         starts = offsets(self.lengths[rows])
-        return Ragged(starts, _gathered(self.values, self.starts[rows], starts))
+        values = np.empty(starts[-1], self.values.dtype)
+        _gather(self.values, self.starts[rows], starts, values)
+        return Ragged(starts, values)
 
     def keep(self, mask: np.ndarray) -> "Ragged":
         return Ragged(offsets(mask)[self.starts], self.values[mask])
@@ -128,12 +130,16 @@ class Ragged:
 
     def firsts(self) -> np.ndarray:
         """True for each value that has not come before in its row."""
-        return _firsts(self.starts, self.values, self.values.max(initial=0) + 1)
+        is_first = np.empty(len(self.values), bool)
+        _mark_firsts(self.starts, self.values, np.full(self.values.max(initial=0) + 1, -1), is_first)
+        return is_first
 
     def found_in(self, other: "Ragged") -> np.ndarray:
         """True for each value that the same row of `other` also holds."""
         size = max(self.values.max(initial=0), other.values.max(initial=0)) + 1
-        return _found(self.starts, self.values, other.starts, other.values, size)
+        is_found = np.empty(len(self.values), bool)
+        _mark_found(self.starts, self.values, other.starts, other.values, np.full(size, -1), is_found)
+        return is_found
 
     def order(self, keys: np.ndarray) -> np.ndarray:
         """Entries that sort each row by rising key; equal keys keep their order."""
@@ -152,33 +158,34 @@ class Ragged:
         return sp.csr_array((weights, self.values, self.starts), shape=(len(self), columns), copy=True)
 
 
-@kernel
-def _gathered(values: np.ndarray, sources: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    out = np.empty(starts[-1], values.dtype)
+@lean_kernel
+def _gather(values: np.ndarray, sources: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(sources)):
-        source, target = values[sources[row] :], out[starts[row] : starts[row + 1]]
-        for n in range(len(target)):
-            target[n] = source[n]
-    return out
+        source = np.uint64(sources[row])
+        target = np.uint64(starts[row])
+        for n in range(np.uint64(starts[row + 1] - starts[row])):
+            out[target + n] = values[source + n]
 
 
-@kernel
-def _firsts(starts: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    first, last_row = np.empty(len(values), np.bool_), np.full(size, -1)
+@lean_kernel
+def _mark_firsts(starts: np.ndarray, values: np.ndarray, last_row: np.ndarray, is_first: np.ndarray) -> None:
     for row in range(len(starts) - 1):
         for n in range(starts[row], starts[row + 1]):
-            first[n], last_row[values[n]] = last_row[values[n]] != row, row
-    return first
+            is_first[n] = last_row[values[n]] != row
+            last_row[values[n]] = row
 
 
-@kernel
-def _found(
-    starts: np.ndarray, values: np.ndarray, other_starts: np.ndarray, others: np.ndarray, size: int
-) -> np.ndarray:
-    found, last_row = np.empty(len(values), np.bool_), np.full(size, -1)
+@lean_kernel
+def _mark_found(
+    starts: np.ndarray,
+    values: np.ndarray,
+    other_starts: np.ndarray,
+    others: np.ndarray,
+    last_row: np.ndarray,
+    is_found: np.ndarray,
+) -> None:
     for row in range(len(starts) - 1):
-        for value in others[other_starts[row] : other_starts[row + 1]]:
-            last_row[value] = row
+        for n in range(np.uint64(other_starts[row]), np.uint64(other_starts[row + 1])):
+            last_row[others[n]] = row
         for n in range(starts[row], starts[row + 1]):
-            found[n] = last_row[values[n]] == row
-    return found
+            is_found[n] = last_row[values[n]] == row

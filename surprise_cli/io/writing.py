@@ -16,6 +16,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from surprise_cli.core.errors import ConfigError, SurpriseError
+from surprise_cli.core.progress import cleared
 from surprise_cli.io.cells.formulas import guarded
 from surprise_cli.io.cells.values import any_match, is_text
 from surprise_cli.io.excerpts import escaped
@@ -84,7 +85,7 @@ def copy_permissions(old: Path, new: Path) -> None:
 
 
 def _send(scratch: Path, path: Path, descriptor: int | None) -> None:
-    with scratch.open("rb") as finished:
+    with scratch.open("rb") as finished, cleared():
         if descriptor == STDOUT:
             sys.stdout.flush()
             shutil.copyfileobj(finished, sys.stdout.buffer)

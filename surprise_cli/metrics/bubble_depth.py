@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import greater, lean_kernel, lesser, subroutine
 from surprise_cli.core.seeds import draws
 from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.ragged import Ragged
@@ -83,7 +83,8 @@ def bubble_depth(
     first = peers.first[order]
     outcomes = _outcomes(space, ordered, nearest_known[listed.entries(order)], peers, order)
     as_peer = np.zeros(len(peers.histories))
-    depths = _tally(outcomes, ordered.starts, first, as_peer)
+    depths = np.full(len(ordered), np.nan)
+    _tally(outcomes.view(np.int64), ordered.starts, first, *np.empty((2, _WIDEST), np.int64), depths, as_peer)
 
     # A peer with no list of their own is counted with the listed user who is nearest in the order.
     places = np.where(peers.own[order] >= 0, peers.own[order], (first + peers.last[order]) // 2)
@@ -127,7 +128,8 @@ def _outcomes(space: Space, ordered: Ragged, nearest: np.ndarray, peers: Peers, 
         others = np.concatenate([histories.values, nearest[span], part.values])
 
         def visit(found: ItemRows) -> None:
-            _compare(found.table.view(np.int32), *found[1:], histories.starts, *windows, outcomes[span])
+            ring = np.empty(_WIDEST, np.int64)
+            _compare(found.table.view(np.int32), *found[1:], histories.starts, *windows, ring, outcomes[span])
 
         space.visit_rows(part.values, others, visit)
 
@@ -135,7 +137,7 @@ def _outcomes(space: Space, ordered: Ragged, nearest: np.ndarray, peers: Peers, 
     return outcomes
 
 
-@kernel
+@lean_kernel
 def _compare(
     table: np.ndarray,
     entries: np.ndarray,
@@ -145,72 +147,77 @@ def _compare(
     first: np.ndarray,
     last: np.ndarray,
     own: np.ndarray,
+    ring: np.ndarray,
     outcomes: np.ndarray,
 ) -> None:
     """On the distances' bits as integers, which order the same way.
 
     `columns` holds the peers' histories, then each entry's nearest known item, then its own item.
     """
-    nearest = columns[starts[-1] :]
-    items = nearest[len(outcomes) :]
+    nearest_from = starts[len(starts) - 1]
+    items_from = nearest_from + len(outcomes)
     # An item's entries come in the order of their peers, so a ring holds each peer's surprise while it is needed.
-    ring = np.empty(_WIDEST, np.int64)
     done = 0
     for e in range(len(entries)):
         entry = entries[e]
-        distances = table[rows[e]]
-        if e == 0 or rows[e] != rows[e - 1]:
+        row = rows[e]
+        if e == 0 or row != rows[e - 1]:
             done = 0
-        for peer in range(max(first[entry], done), last[entry]):
-            ring[peer % _WIDEST] = _surprise(distances, columns[starts[peer] : starts[peer + 1]], items[entry])
-        done = max(done, last[entry])
-        mine = distances[nearest[entry]]
+        item = columns[items_from + entry]
+        for peer in range(greater(first[entry], done), last[entry]):
+            ring[peer & (_WIDEST - 1)] = _surprise(table, row, columns, starts[peer], starts[peer + 1], item)
+        done = greater(done, last[entry])
+        mine = table[row, columns[nearest_from + entry]]
+        compared = more = less = 0
         for peer in range(first[entry], last[entry]):
-            theirs = ring[peer % _WIDEST]
-            bit = np.uint64(theirs >= 0 and peer != own[entry]) << np.uint64(peer - first[entry])
-            outcomes[entry, 0] |= bit
-            outcomes[entry, 1] |= bit * np.uint64(theirs > mine + _TIE)
-            outcomes[entry, 2] |= bit * np.uint64(theirs < mine - _TIE)
+            theirs = ring[peer & (_WIDEST - 1)]
+            bit = ((theirs >= 0) & (peer != own[entry])) << (peer - first[entry])
+            compared |= bit
+            more |= bit * (theirs > mine + _TIE)
+            less |= bit * (theirs < mine - _TIE)
+        outcomes[entry, 0] = compared
+        outcomes[entry, 1] = more
+        outcomes[entry, 2] = less
 
 
-@kernel
-def _tally(outcomes: np.ndarray, starts: np.ndarray, first: np.ndarray, as_peer: np.ndarray) -> np.ndarray:
-    """Each list's depth. Adds to `as_peer` how far each peer's comparisons pull on the depths."""
-    depths = np.full(len(first), np.nan)
-    compared = np.empty(_WIDEST, np.int64)
-    balance = np.empty(_WIDEST, np.int64)
+@subroutine
+def _surprise(table: np.ndarray, row: int, columns: np.ndarray, start: int, stop: int, item: int) -> np.int32:
+    """The least distance to the history `columns[start:stop]`; or -1 if the item is in it."""
+    history = range(np.uint64(start), np.uint64(stop))
+    least = np.int32(0x7FFFFFFF)
+    for n in history:
+        least = lesser(least, table[row, columns[n]])
+    if least == 0:
+        for n in history:
+            if columns[n] == item:
+                return np.int32(-1)
+    return least
+
+
+@lean_kernel
+def _tally(
+    outcomes: np.ndarray,
+    starts: np.ndarray,
+    first: np.ndarray,
+    compared: np.ndarray,
+    balance: np.ndarray,
+    depths: np.ndarray,
+    as_peer: np.ndarray,
+) -> None:
+    """Fills in each list's depth, and adds to `as_peer` how far each peer's comparisons pull on the depths."""
     for n in range(len(first)):
         total = 0
         net = 0
-        for bit in range(_WIDEST):
-            compared[bit] = balance[bit] = 0
-        for entry in range(starts[n], starts[n + 1]):
-            counted, more, less = (
-                np.int64(outcomes[entry, 0]),
-                np.int64(outcomes[entry, 1]),
-                np.int64(outcomes[entry, 2]),
-            )
-            for bit in range(_WIDEST):
-                compared[bit] += counted >> bit & 1
-                balance[bit] += (more >> bit & 1) - (less >> bit & 1)
-        for bit in range(_WIDEST):
-            total += compared[bit]
-            net += balance[bit]
+        for bit in range(len(compared)):
+            of_peer = net_of_peer = 0
+            for entry in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
+                of_peer += outcomes[entry, 0] >> bit & 1
+                net_of_peer += (outcomes[entry, 1] >> bit & 1) - (outcomes[entry, 2] >> bit & 1)
+            compared[bit] = of_peer
+            balance[bit] = net_of_peer
+            total += of_peer
+            net += net_of_peer
         if total:
             depths[n] = net / total
-            for bit in range(min(_WIDEST, len(as_peer) - first[n])):
+            for bit in range(lesser(len(compared), len(as_peer) - first[n])):
                 as_peer[first[n] + bit] += (balance[bit] - depths[n] * compared[bit]) / total
-    return depths
-
-
-@kernel
-def _surprise(distances: np.ndarray, history: np.ndarray, item: int) -> np.int32:
-    """The least distance to the history; or -1 if the item is in it."""
-    least = np.int32(0x7FFFFFFF)
-    for n in range(len(history)):
-        least = min(least, distances[history[n]])
-    if least == 0:
-        for n in range(len(history)):
-            if history[n] == item:
-                return np.int32(-1)
-    return least

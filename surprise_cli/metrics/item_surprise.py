@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import lean_kernel, lesser
 from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.space.spaces import ItemRows, Space
@@ -62,7 +62,7 @@ def _nearest(space: Space, listed: Ragged, others: Ragged, only_earlier: bool) -
     return Nearest(least, nearest, totals / np.where(sizes > 0, sizes, np.nan))
 
 
-@kernel
+@lean_kernel
 def _scan(
     table: np.ndarray,
     entries: np.ndarray,
@@ -79,18 +79,17 @@ def _scan(
     """For each entry: the nearest of others[first:searched], and the sum of its distances to others[first:last]."""
     for e in range(len(entries)):
         entry = entries[e]
-        distances = table[rows[e]]
-        met = columns[first[entry] : last[entry]]
+        row = rows[e]
         best = np.float32(np.inf)
-        found = -1
+        found = np.int64(-1)
         total = 0.0
-        for n in range(searched[entry] - first[entry]):
-            distance = distances[met[n]]
+        for n in range(np.uint64(first[entry]), np.uint64(searched[entry])):
+            distance = table[row, columns[n]]
             total += distance
-            found = n if distance < best else found
-            best = min(best, distance)
-        for n in range(searched[entry] - first[entry], len(met)):
-            total += distances[met[n]]
+            found = np.int64(n) if distance < best else found
+            best = lesser(best, distance)
+        for n in range(np.uint64(searched[entry]), np.uint64(last[entry])):
+            total += table[row, columns[n]]
         least[entry] = best
-        nearest[entry] = others[first[entry] + found] if found >= 0 else -1
+        nearest[entry] = others[found] if found >= 0 else -1
         totals[entry] = total

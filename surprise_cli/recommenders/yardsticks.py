@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import lean_kernel
 from surprise_cli.core.seeds import draws, scramble
 from surprise_cli.recommenders.base import Recommender, Scorer, Training
 
@@ -35,18 +35,22 @@ class Random(Recommender):
     def fit(self, training: Training) -> Scorer:
         seeds = draws(training.ratings.users.hashes, training.seed, "random lists")
         hashes = training.ratings.items.hashes
-        return lambda users: _noise(seeds[users], hashes)
+
+        def score(users: np.ndarray) -> np.ndarray:
+            scores = np.empty((len(users), len(hashes)), np.float32)
+            _fill_with_noise(seeds[users], hashes, scores)
+            return scores
+
+        return score
 
 
 YARDSTICKS = (Popular(), Random())
 
 
-@kernel
-def _noise(users: np.ndarray, items: np.ndarray) -> np.ndarray:
-    out = np.empty((len(users), len(items)), np.float32)
+@lean_kernel
+def _fill_with_noise(users: np.ndarray, items: np.ndarray, out: np.ndarray) -> None:
     for u in range(len(users)):
-        row, seed = out[u], users[u]
+        seed = users[u]
         for i in range(len(items)):
             # Small values win, where floats lie closest together and ties are rarest.
-            row[i] = np.float32(np.int64(scramble(seed ^ items[i]) >> np.uint64(1))) * np.float32(-(2.0**-63))
-    return out
+            out[u, i] = np.float32(np.int64(scramble(seed ^ items[i]) >> np.uint64(1))) * np.float32(-(2.0**-63))

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from surprise_cli.core import progress as module
-from surprise_cli.core.progress import progress
+from surprise_cli.core.progress import cleared, clock, progress
 from surprise_cli.core.threads import parallel_map
 
 
@@ -74,6 +74,18 @@ def test_an_error_finds_the_line_clear(attach, workers):
     with pytest.raises(ZeroDivisionError) as held:
         parallel_map(lambda _: terminal.comes_to_show("work") / 0, range(2), "work", workers)
     assert held.tb and terminal.line == ""
+
+
+def test_a_clock_fills_the_gaps_between_loops_and_makes_way_for_other_output(attach):
+    terminal = attach(Terminal())
+    with clock("working"):
+        assert terminal.comes_to_show("working [00:00]")
+        for _ in progress([0], "a loop"):
+            assert terminal.comes_to_show("a loop: ")
+            assert "working" not in terminal.line
+        with cleared():
+            assert terminal.line == ""
+    assert terminal.line == ""
 
 
 def test_a_pipe_gets_no_bar(attach):

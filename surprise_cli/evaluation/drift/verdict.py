@@ -163,7 +163,7 @@ def _has_lost_tailoring(depths: pd.DataFrame) -> bool:
 
 
 def span_of(numbers: tuple[int, ...], name: Namer) -> str:
-    return name(numbers[0]) if len(numbers) == 1 else f"{name(numbers[0])} to {name(numbers[-1])}"
+    return name(numbers[0]) if len(numbers) == 1 else f"the span from {name(numbers[0])} to {name(numbers[-1])}"
 
 
 def _detail(timeline: Timeline, table: pd.DataFrame, shift: Shift, has_worsened: bool, name: Namer) -> str:
@@ -186,7 +186,7 @@ def _detail(timeline: Timeline, table: pd.DataFrame, shift: Shift, has_worsened:
     said += f" It began in {name(number)}." if is_sudden else f" It was gradual, and half-way by {name(number)}."
     if shift.measure == HOMOGENEITY:
         before, after = (len(np.unique(timeline[n].system.lists.items.values)) for n in (shift.earlier[-1], last))
-        said += f" The lists held {before:,} distinct items then, and {after:,} now."
+        said += f" The lists held {before:,} distinct items in {name(shift.earlier[-1])}, and {after:,} now."
     if shift.measure == SURPRISE:
         limits = share_of_limits(timeline, shift)
         said += (
