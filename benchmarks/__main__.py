@@ -25,6 +25,7 @@ TOPICS = [
     "curiosity",
     "drift",
     "scale",
+    "memory",
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)

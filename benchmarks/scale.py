@@ -1,12 +1,15 @@
 """Catalogues too large for a matrix, and a cluster."""
 
 import importlib.util
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+import surprise_cli
 from benchmarks import generated
 from benchmarks.harness import best_time, show
+from surprise_cli.evaluation.limits import limits_of
 
 
 def _bare_products(vectors, rows):
@@ -62,6 +65,17 @@ def _greedy_and_tight(bench, label, score, peer=None):
     show(f"score, {label}, tight", seconds, note=f"{seconds / greedy:.1f} times greedy; {width:.4f} wide; {memory}")
 
 
+def _depth_alone(bench):
+    """On the files that the last `score` read, each from a new Evaluator."""
+    ratings, lists, vectors = (bench.folder / name for name in ("ratings.csv", "lists.csv", "vectors.npz"))
+    new = partial(surprise_cli.Evaluator, ratings, vectors=vectors, limits="greedy")
+    evaluator = new()
+    known = evaluator.ratings.known
+    greedy = best_time(partial(limits_of, evaluator, evaluator.options.spec, known, np.full(len(known), 10)), 1)
+    seconds = min(best_time(partial(new().evaluate, lists, ["bubble-depth", "homogeneity"]), 1) for _ in range(2))
+    show("  evaluate depth and homogeneity alone", seconds, note=f"{seconds / greedy:.0%} of greedy limits' time")
+
+
 def run(bench):
     bench.cold(*_with_embeddings(bench, 30_000, 100)[0])  # These two compile.
     bench.cold(*_with_audiences(bench, 30_000, 100))
@@ -69,6 +83,7 @@ def run(bench):
         score, vectors = _with_embeddings(bench, items, 1000)
         peer = "bare products", _bare_products(vectors, 50 * 1000)
         _greedy_and_tight(bench, f"{items:,} embeddings, 1,000 users", score, peer)
+        _depth_alone(bench)
     _greedy_and_tight(bench, "100,000 audiences, 1,000 users", _with_audiences(bench, 100_000, 1000))
 
     score, vectors = _with_embeddings(bench, 50_000, 10_000)

@@ -59,17 +59,20 @@ class Ragged:
     @classmethod
     def of_distinct(cls, owners: np.ndarray, values: np.ndarray, rows: int, size: int) -> "Ragged":
         """Each row's distinct values in rising order, from pairs in any order. Values lie below `size`."""
-        bits = size.bit_length()
-        packed: np.ndarray = owners.astype(np.uint32 if rows.bit_length() + bits <= 32 else np.uint64)
-        packed <<= bits
-        packed |= values.astype(packed.dtype)
-        packed.sort()
-        is_first = run_starts(packed)
-        if not is_first.all():
-            packed = packed[is_first]
-        starts = np.searchsorted(packed, np.arange(rows + 1, dtype=packed.dtype) << bits)
-        packed &= (1 << bits) - 1
-        return cls(starts, packed.astype(np.int32))
+        by_value = cls._grouped(values, owners, size)
+        ordered = cls._grouped(by_value.values, by_value.owners, rows)
+        is_first = run_starts(ordered.values)
+        is_first[ordered.starts[:-1][ordered.lengths > 0]] = True
+        return ordered if is_first.all() else ordered.keep(is_first)
+
+    @classmethod
+    def _grouped(cls, owners: np.ndarray, values: np.ndarray, rows: int) -> "Ragged":
+        """From pairs in any order, which each row keeps."""
+        starts = np.zeros(rows + 2, np.int64)
+        grouped = np.empty(len(values), np.int32)
+        owners, values = (np.require(side, np.int32, ["C", "W"]) for side in (owners, values))
+        _counting_sort(owners.view(np.uint32), values, starts, grouped)
+        return cls(starts[:-1], grouped)
 
     @classmethod
     def from_padded(cls, table: np.ndarray) -> "Ragged":
@@ -156,6 +159,19 @@ class Ragged:
     def matrix(self, columns: int, weights: np.ndarray | None = None) -> sp.csr_array:
         weights = np.ones(len(self.values)) if weights is None else weights
         return sp.csr_array((weights, self.values, self.starts), shape=(len(self), columns), copy=True)
+
+
+@lean_kernel
+def _counting_sort(owners: np.ndarray, values: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    """Row r's next free place is kept in `starts[r + 1]`, which so ends as the start of the row after it."""
+    for n in range(len(owners)):
+        starts[owners[n] + 2] += 1
+    for row in range(2, len(starts)):
+        starts[row] += starts[row - 1]
+    for n in range(len(owners)):
+        place = np.uint64(starts[owners[n] + 1])
+        out[place] = values[n]
+        starts[owners[n] + 1] = place + np.uint64(1)
 
 
 @lean_kernel

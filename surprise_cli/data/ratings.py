@@ -187,7 +187,7 @@ class Ratings:
         if catalogue.labels == self.items.labels:
             return self
         moved = catalogue.find(self.items)
-        kept = self.keep(moved[self.known.values] >= 0)
+        kept = self if (moved >= 0).all() else self.keep(moved[self.known.values] >= 0)
         return replace(kept, items=catalogue, known=Ragged(kept.known.starts, moved[kept.known.values]))
 
     def among(self, users: Ids) -> "Ratings":
