@@ -5,6 +5,7 @@ from numba import njit
 
 from benchmarks.harness import best_time, show
 from surprise_cli.core.simd import WIDTH
+from surprise_cli.data.ragged import Ragged
 from surprise_cli.recommenders import rating_knn
 from surprise_cli.space import dense
 
@@ -67,7 +68,8 @@ def _knn(bench):
 
     def with_lanes():
         for number, tile in enumerate(ours):
-            rating_knn._interpolate(*tile, *histories, NEIGHBOURS, np.zeros(WIDTH), scores, number * WIDTH)
+            found = rating_knn._interpolated(*tile, Ragged(*histories[:2]), histories[2], NEIGHBOURS, np.zeros(WIDTH))
+            scores[:, number * WIDTH : (number + 1) * WIDTH] = found
 
     seconds = best_time(with_lanes)
     times = []

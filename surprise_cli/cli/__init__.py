@@ -1,5 +1,7 @@
 """Options and printing. Commands import the work only when they run, which keeps `--help` quick."""
 
+import atexit
+import gc
 import logging
 import os
 from typing import Any
@@ -68,6 +70,9 @@ def main(quiet: bool) -> None:
     Results go to stdout and notices to stderr. Exit status: 0 done, 1 bad data or a failed run,
     2 bad usage or config, 3 a threshold was missed.
     """
+    # The libraries make many lasting objects, which the collector would walk again and again, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("surprise_cli")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.WARNING if quiet else logging.INFO)

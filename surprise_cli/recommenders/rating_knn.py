@@ -1,17 +1,21 @@
 """Item-kNN (Lima 2019, Eq. 34), in its three variants."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.kernels import greater, kernel, lean_kernel
+from surprise_cli.core.kernels import lean_kernel, lesser, subroutine
 from surprise_cli.core.simd import WIDTH, aligned, count_if_less, every, if_less, load, store
 from surprise_cli.core.threads import blocks, parallel_map
+from surprise_cli.data.ragged import Ragged
 from surprise_cli.recommenders.base import Recommender, Scorer, Training
 from surprise_cli.space.distances import Cosine
 from surprise_cli.space.models import Svd
 from surprise_cli.space.spec import SpaceSpec
 
 _RADIX_BITS = 11
+_COUNTED_AT_ONCE = 64  # A count is capped after so many, which keeps it within a byte.
 
 
 class Knn(Recommender):
@@ -47,7 +51,7 @@ class Knn(Recommender):
             residuals = (ratings.values[ratings.known.entries(users)] - means[known.values]).astype(np.float32)
             is_rated = np.bincount(known.values, minlength=space.size) > 0
             rated = np.flatnonzero(is_rated)
-            rows = (np.cumsum(is_rated) - 1).astype(np.uint32)[known.values]
+            histories = Ragged(known.starts, (np.cumsum(is_rated) - 1).astype(np.uint32)[known.values])
             scores = np.empty((len(users), space.size), np.float32)
 
             def fill(part: slice) -> None:
@@ -59,9 +63,7 @@ class Knn(Recommender):
                     counts = counts.take(rated, axis=1)
                 ranks = _nearness_ranks(distances)
                 weights = _weights(distances, counts, bounded, self.shrinkage)
-                _interpolate(
-                    ranks, weights, known.starts, rows, residuals, self.neighbours, means[part], scores, part.start
-                )
+                scores[:, part] = _interpolated(ranks, weights, histories, residuals, self.neighbours, means[part])
 
             parallel_map(fill, blocks(space.size, WIDTH), f"kNN in {space.label}")
             return scores
@@ -92,7 +94,7 @@ class KnnCosine(Knn):
 def _nearness_ranks(distances: np.ndarray) -> np.ndarray:
     """From candidates by rated items: each rated item's rank for each candidate, as rated items by lanes."""
     rated = distances.shape[1]
-    ranks = aligned(rated, np.int16 if rated < 2**15 - 1 else np.int32)
+    ranks = aligned(rated, np.int32)
     order = np.empty((2, rated), np.uint32)
     _radix_ranks(distances.view(np.uint32), np.empty(2**_RADIX_BITS, np.uint32), order, ranks)
     return ranks
@@ -133,42 +135,84 @@ def _weights(distances: np.ndarray, counts: np.ndarray, bounded: bool, shrinkage
     return weights
 
 
-@kernel
-def _interpolate(
-    ranks: np.ndarray,
+def _interpolated(
+    ranks: np.ndarray, weights: np.ndarray, histories: Ragged, residuals: np.ndarray, neighbours: int, means: np.ndarray
+) -> np.ndarray:
+    """Eq. 34 for one lane of candidates each, as users by candidates.
+
+    A rank is split into two digits, which are bytes if they can be: twice as many then fit a register.
+    """
+    bits = (len(ranks).bit_length() + 1) // 2
+    dtype = np.int8 if bits <= 7 and neighbours + 1 + _COUNTED_AT_ONCE <= 127 else np.int16
+    high, low, digits = (aligned(len(ranks), dtype) for _ in range(3))
+    high[:] = ranks >> bits
+    low[:] = ranks & (1 << bits) - 1
+    totals, weighted = np.empty((2, len(histories), WIDTH), np.float32)
+    by_user = histories.starts, histories.values, residuals
+    _sum_nearest(high, low, bits, weights, *by_user, neighbours, digits, totals, weighted)
+    totals = totals[:, : len(means)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where(totals > 0, means + weighted[:, : len(means)] / totals, -np.inf)
+
+
+@lean_kernel
+def _sum_nearest(
+    high: np.ndarray,
+    low: np.ndarray,
+    bits: int,
     weights: np.ndarray,
     starts: np.ndarray,
     rows: np.ndarray,
     residuals: np.ndarray,
     neighbours: int,
-    means: np.ndarray,
-    out: np.ndarray,
-    offset: int,
+    digits: np.ndarray,
+    totals: np.ndarray,
+    weighted: np.ndarray,
 ) -> None:
-    """A lane for each candidate: bisect for the rank that cuts off the user's neighbours, then sum below it."""
-    rank = ranks.dtype.type
-    bits = int(np.log2(greater(len(ranks), 1))) + 1
-    sums = np.empty((2, WIDTH), np.float32)
+    """For each user: find the rank that cuts off their neighbours, a digit at a time, and sum below it."""
+    digit = high.dtype.type
+    taken = every(digit(-1))
+    left_out = every(digit((1 << bits) - 1))
     nothing = every(np.float32(0))
-    for u in range(len(out)):
-        history = range(np.uint64(starts[u]), np.uint64(starts[u + 1]))
-        cut = every(rank(len(ranks)))
-        if starts[u + 1] - starts[u] > neighbours:
-            cut = every(rank(0))
-            for bit in range(bits - 1, -1, -1):
-                trial = cut + every(rank(1 << bit))
-                below = every(rank(0))
-                for n in history:
-                    below = count_if_less(below, load(ranks, rows[n], 0), trial)
-                cut = if_less(below, every(rank(neighbours + 1)), trial, cut)
+    for u in range(len(totals)):
+        first = np.uint64(starts[u])
+        count = starts[u + 1] - starts[u]
+        history = range(np.uint64(count))
+        cut = every(digit(0))
+        if count > neighbours:
+            for n in history:
+                store(digits, n, 0, load(high, rows[first + n], 0))
+            cut = _cut(digits, count, neighbours, bits)
+            for n in history:  # The low digit decides only among those whose high digit is the cut's.
+                own = load(digits, n, 0)
+                if_not_below = if_less(cut, own, left_out, load(low, rows[first + n], 0))
+                store(digits, n, 0, if_less(own, cut, taken, if_not_below))
+            cut = _cut(digits, count, neighbours, bits)
+        else:
+            for n in history:
+                store(digits, n, 0, taken)
 
-        total = weighted = nothing
+        total = weighted_total = nothing
         for n in history:
-            weight = if_less(load(ranks, rows[n], 0), cut, load(weights, rows[n], 0), nothing)
+            weight = if_less(load(digits, n, 0), cut, load(weights, rows[first + n], 0), nothing)
             total = total + weight
-            weighted = weighted + weight * every(residuals[n])
-        store(sums, 0, 0, total)
-        store(sums, 1, 0, weighted)
-        scores = out[u, offset:]
-        for c in range(len(means)):
-            scores[c] = means[c] + sums[1, c] / sums[0, c] if sums[0, c] > 0 else -np.inf
+            weighted_total = weighted_total + weight * every(residuals[first + n])
+        store(totals, u, 0, total)
+        store(weighted, u, 0, weighted_total)
+
+
+@subroutine
+def _cut(digits: np.ndarray, count: int, most: int, bits: int) -> Any:
+    """Lane by lane, by bisection: the greatest digit that has no more than `most` of `digits[:count]` below it."""
+    digit = digits.dtype.type
+    too_many = every(digit(most + 1))
+    cut = every(digit(0))
+    for bit in range(bits - 1, -1, -1):
+        trial = cut + every(digit(1 << bit))
+        below = every(digit(0))
+        for start in range(0, count, _COUNTED_AT_ONCE):
+            for n in range(start, lesser(start + _COUNTED_AT_ONCE, count)):
+                below = count_if_less(below, load(digits, n, 0), trial)
+            below = if_less(below, too_many, below, too_many)
+        cut = if_less(below, too_many, trial, cut)
+    return cut

@@ -11,6 +11,7 @@ from scipy.special import expit
 from surprise_cli import DataError, Evaluator
 from surprise_cli.core.seeds import below, generator, scramble
 from surprise_cli.data.preparation import prepare
+from surprise_cli.data.ragged import Ragged, offsets
 from surprise_cli.data.splits import RandomSplit
 from surprise_cli.metrics.accuracy import Recall
 from surprise_cli.metrics.base import MetricContext
@@ -81,6 +82,24 @@ def test_knn_ranks_neighbours_as_a_stable_sort_does():
     distances[0] = np.float32(1) + rng.integers(5000, size=500) * np.finfo(np.float32).eps
     expected = distances.argsort(kind="stable").argsort().T
     np.testing.assert_array_equal(rating_knn._nearness_ranks(distances)[:, :7], expected)
+
+
+@pytest.mark.parametrize("rated", [1, 70, 255, 256, 16_383, 16_384])
+@pytest.mark.parametrize("neighbours", [1, 62, 63, 200])
+def test_knn_sums_over_exactly_the_nearest_however_wide_its_counts_and_ranks(rated, neighbours):
+    rng = np.random.default_rng(0)
+    distances = rng.random((5, rated), np.float32)
+    histories = [rng.permutation(rated)[:size] for size in (1, neighbours, neighbours + 1, 900, rated)]
+    known = Ragged(offsets([len(each) for each in histories]), np.concatenate(histories).astype(np.uint32))
+    residuals = rng.standard_normal(len(known.values), np.float32)
+    tables = rating_knn._nearness_ranks(distances), rating_knn._weights(distances, distances * 0 + 2, False, 0)
+    found = rating_knn._interpolated(*tables, known, residuals, neighbours, np.zeros(5))
+    for user, history in enumerate(histories):
+        own = residuals[known.starts[user] : known.starts[user + 1]]
+        for candidate, row in enumerate(distances):
+            nearest = np.lexsort((history, row[history]))[:neighbours]
+            expected = np.average(own[nearest], weights=1 / (1 + row[history[nearest]]))
+            assert found[user, candidate] == pytest.approx(expected, abs=1e-5)
 
 
 def test_puresvd_is_equation_33(small):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
 from scipy.special import fdtrc, stdtr
 
 
@@ -108,8 +107,8 @@ def _residual_variance(values: np.ndarray) -> float:
         models * distances * (by_model.mean(axis=1) ** 2).sum(),
     ]
     sizes = users * np.array([models * (distances - 1), models - 1, 1])
-    # No variance may be negative, which pools any strata that are out of order.
-    return isotonic_regression(squares / sizes, weights=sizes).x[0]
+    # No variance may be negative, which pools the first stratum with those after it for as long as that lowers it.
+    return float((np.cumsum(squares) / np.cumsum(sizes)).min())
 
 
 def contrasts(scores: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, pd.DataFrame]:
