@@ -186,11 +186,18 @@ def _requests(items):
     return [(ids[:50], ids[50:], np.sort(rng.random(100))[::-1].copy()) for ids in drawn]
 
 
-def _reranker(ratings, items, vectors):
+def _texts(ids):
+    return [f"sku-{each}" for each in ids]
+
+
+def _reranker(ratings, items, vectors, spell=np.asarray):
     lists = generated.lists(np.arange(1, 1001), np.arange(1, items + 1), 100)
     lists["score"] = 1 / lists["rank"]
+    lists["item_id"] = spell(lists.item_id)
     held_out = lists.query("rank < 30").sample(frac=0.1, random_state=0)[["user_id", "item_id"]]
-    evaluator = surprise_cli.Evaluator(ratings, vectors=vectors)
+    evaluator = surprise_cli.Evaluator(
+        ratings.assign(item_id=spell(ratings.item_id)), vectors=vectors and (spell(vectors[0]), vectors[1])
+    )
     return evaluator.reranker(lists, held_out=held_out, weight=0.3, drop_unknown=True)
 
 
@@ -207,12 +214,18 @@ def serving():
         embeddings = generated.embeddings(items, 64)
         requests = _requests(items)
         gathered = [(embeddings[listed - 1], scores.astype(np.float32)) for _, listed, scores in requests]
-        for space, vectors in (("64 dimensions", (np.arange(1, items + 1), embeddings)), ("audience", None)):
-            one = _reranker(ratings, items, vectors).one
+        vectors = np.arange(1, items + 1), embeddings
+        as_text = [(_texts(history), _texts(listed), scores) for history, listed, scores in requests]
+        cases = {
+            "audience": (_reranker(ratings, items, None), requests),
+            "64 dimensions": (_reranker(ratings, items, vectors), requests),
+            "64 dimensions, text ids": (_reranker(ratings, items, vectors, _texts), as_text),
+        }
+        for space, (reranker, asked) in cases.items():
             ours = []
             theirs = []
             for _ in range(5):  # In turn, so that both meet the same machine.
-                ours.append(best_time(partial(_each, one, requests), 1) / 2)
+                ours.append(best_time(partial(_each, reranker.one, asked), 1) / 2)
                 theirs.append(best_time(partial(_each, mmr, gathered), 1) / 2)
             show(f"1,000 requests, {space}, {items:,} items", min(ours), ("pyversity's MMR", min(theirs)))
 

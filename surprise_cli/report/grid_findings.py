@@ -9,8 +9,9 @@ import pandas as pd
 
 from surprise_cli.core.display_text import spoken
 from surprise_cli.evaluation.audit import FOLLOWS_POPULARITY, OWN_CHOICES, Audit
+from surprise_cli.evaluation.drift.verdict import SLIGHT
 from surprise_cli.evaluation.score.verdict import UNTAILORED, main_accuracy, no_better_than_random
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE
+from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
 from surprise_cli.evaluation.statistics import SIGNIFICANT
 from surprise_cli.evaluation.study.results import GridResult, Panel
 
@@ -54,7 +55,9 @@ def _lead(audit: Audit, measure: str, what: str) -> Iterator[str]:
     p = p_between(audit, measure, first, second)
     figures = f"{spoken(measure)} {means[first]:.3f}, against {means[second]:.3f} for {second}"
     if p < SIGNIFICANT:
-        yield f"{first} {what} ({figures}). The difference is significant ({_p(p)}, corrected)."
+        is_slight = measure in THREE_MEASURES and means[first] - means[second] < SLIGHT
+        size = f", but slight: under {SLIGHT}" if is_slight else ""
+        yield f"{first} {what} ({figures}). The difference is significant ({_p(p)}, corrected){size}."
     elif np.isnan(p):
         yield f"{first} has the highest {figures}, but there are too few users to test that."
     else:
