@@ -1,6 +1,7 @@
 """python -m benchmarks [--from ML-1M_FOLDER] [TOPIC...]"""
 
 import argparse
+import compileall
 import importlib
 import logging
 import os
@@ -8,12 +9,14 @@ import platform
 import tempfile
 from pathlib import Path
 
+import surprise_cli
 from benchmarks.harness import Bench
 
 TOPICS = [
     "study",
     "pipeline",
     "reranking",
+    "serving",
     "rates",
     "scoring",
     "limits",
@@ -34,6 +37,7 @@ parser.add_argument(
     "--from", dest="origin", type=Path, help="MovieLens-1M with Lima's descriptions; else generated data"
 )
 arguments = parser.parse_args()
+compileall.compile_dir(surprise_cli.__path__[0], quiet=1)  # As pip has done for the peers.
 logging.getLogger("surprise_cli").setLevel(logging.ERROR)
 print(
     f"{os.cpu_count()} cores, Python {platform.python_version()}, "

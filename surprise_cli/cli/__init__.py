@@ -71,7 +71,7 @@ def main(quiet: bool) -> None:
     2 bad usage or config, 3 a threshold was missed.
     """
     # The libraries make many lasting objects, which the collector would walk again and again, and once more at exit.
-    gc.set_threshold(50_000)
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     log = logging.getLogger("surprise_cli")
     log.handlers, log.propagate = [_Notices()], False
