@@ -18,7 +18,8 @@ from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.splits import RandomSplit
 from surprise_cli.evaluation.recommending import make_lists
-from surprise_cli.evaluation.scores import SURPRISE, Measurement, score_lists, score_metrics
+from surprise_cli.evaluation.scores import SURPRISE, THREE_MEASURES, Measurement, score_lists, score_metrics
+from surprise_cli.metrics import BUBBLE_METRICS
 from surprise_cli.metrics.accuracy import Ndcg
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.rerankers import METHODS, features, worth
@@ -53,9 +54,9 @@ class Trial:
         training = Training(self.evaluator.spaces, self.spec, self.evaluator.options.seed)
         return Batch.of(METHODS.parse(by), training, lists, 100, 10)
 
-    def tuned(self, lists):
+    def tuned(self, lists, by="surprise"):
         held_out = self.evaluator.held_out
-        tuner = Tuner(Examples.by_ndcg(self.batch(lists), held_out.ratings.known, held_out.counts))
+        tuner = Tuner(Examples.by_ndcg(self.batch(lists, by), held_out.ratings.known, held_out.counts))
         tuner.learn()
         return tuner.weights_for([BUDGET])[0], tuner.state
 
@@ -134,6 +135,25 @@ def gain_at_budget(trials, at_weight, bases=None):
     return np.interp(BUDGET, [within[0], beyond[0]], [within[1], beyond[1]])
 
 
+def three_measures(trials):
+    """What a budget of 2%, or the default weight with nothing held out, does to users that nothing was tuned on."""
+
+    def measured(trial, lists):
+        how = Measurement(trial.spec, (Ndcg(), *BUBBLE_METRICS), trial.evaluator.held_out)
+        return score_lists(trial.evaluator, lists, how).by_user[["ndcg", *THREE_MEASURES]].mean()
+
+    def reranked(trial, by):
+        weight, learnt = trial.tuned(trial.tuning, by)
+        return replace(trial.batch(trial.judged, by), state=learnt).reranked(weight)
+
+    rows = {"base": [measured(trial, trial.judged.top(10)) for trial in trials]}
+    rows |= {by: [measured(trial, reranked(trial, by)) for trial in trials] for by in ("surprise", "depth")}
+    weight = METHODS.parse("depth").default_weight
+    rows["depth at its default weight"] = [measured(trial, trial.untaught(weight, "depth")) for trial in trials]
+    for name, found in rows.items():
+        print(f"  {name}: NDCG, surprise, depth and homogeneity", np.mean(found, axis=0).round(4))
+
+
 def compare(name, trials):
     print(f"\n{name}: {len(trials[0].judged):,} users judge each split; base NDCG@10 and surprise", end=" ")
     print(np.mean([trial.base for trial in trials], axis=0).round(3))
@@ -160,6 +180,7 @@ def compare(name, trials):
     losses = np.append(points[:, 0], [trial.loss_with_halves_swapped() for trial in trials])
     spread = f"{losses.min():.1%} to {losses.max():.1%}"
     print(f"  a budget of 2%, on unseen users: loss {losses.mean():.2%} ({spread}), gain {points[:, 1].mean():.4f}")
+    three_measures(trials)
     for by in ("surprise", "mmr", "dpp"):
         weight = METHODS.parse(by).default_weight
         loss, gain = loss_and_gain(trials, partial(Trial.untaught, weight=weight, by=by))

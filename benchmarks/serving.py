@@ -24,7 +24,7 @@ def _texts(ids):
     return [f"sku-{each}" for each in ids]
 
 
-def _reranker(ratings, items, vectors, spell=np.asarray):
+def _reranker(ratings, items, vectors, spell=np.asarray, by="surprise"):
     lists = generated.lists(np.arange(1, 1001), np.arange(1, items + 1), 100)
     lists["score"] = 1 / lists["rank"]
     lists["item_id"] = spell(lists.item_id)
@@ -32,7 +32,7 @@ def _reranker(ratings, items, vectors, spell=np.asarray):
     evaluator = surprise_cli.Evaluator(
         ratings.assign(item_id=spell(ratings.item_id)), vectors=vectors and (spell(vectors[0]), vectors[1])
     )
-    return evaluator.reranker(lists, held_out=held_out, weight=0.3, drop_unknown=True)
+    return evaluator.reranker(lists, by=by, held_out=held_out, weight=0.3, drop_unknown=True)
 
 
 def _each(call, requests):
@@ -52,6 +52,7 @@ def requests():
         as_text = [(_texts(history), _texts(listed), scores) for history, listed, scores in numbered]
         cases = {
             "audience": (_reranker(ratings, items, None), numbered),
+            "audience, by depth": (_reranker(ratings, items, None, by="depth"), numbered),
             "64 dimensions": (_reranker(ratings, items, vectors), numbered),
             "64 dimensions, text ids": (_reranker(ratings, items, vectors, _texts), as_text),
         }

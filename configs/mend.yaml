@@ -2,6 +2,6 @@
 dataset: ml-100k
 algorithm:
   - ease
-  - {name: rerank, base: ease, by: [surprise, mmr, dpp, curiosity], max_loss: 0.02}
+  - {name: rerank, base: ease, by: [surprise, depth, mmr, dpp, curiosity], max_loss: 0.02}
 split: {name: random, share: 0.2}
 metrics: [ndcg, recall, diversity, coverage]

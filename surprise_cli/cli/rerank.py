@@ -20,7 +20,8 @@ from surprise_cli.core import defaults
     "--by",
     type=Component(),
     default=defaults.RERANK_BY,
-    help="surprise, mmr, dpp, curiosity or module:Class. Curiosity needs --items with topics, and timed ratings.",
+    help="surprise, depth (which also lowers bubble depth), mmr, dpp, curiosity or module:Class. "
+    "Curiosity needs --items with topics, and timed ratings.",
 )
 @options.held_out
 @click.option(

@@ -312,7 +312,7 @@ class Evaluator:
 
         Args:
             lists: Each user's candidates, such as their top 100, with the recommender's scores if there are any.
-            by: `surprise`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
+            by: `surprise`, `depth`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
             weight: 0 changes nothing, and 1 ignores the base order. With neither this nor held-out ratings, a gentle
                 one is used.
             max_loss: Find the strongest weight that loses at most this share of NDCG. With held-out ratings and no
@@ -361,7 +361,7 @@ class Evaluator:
 
         Args:
             candidates: Some users' candidates, such as their top 100, with the recommender's scores if there are any.
-            by: `surprise`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
+            by: `surprise`, `depth`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
             weight: 0 changes nothing, and 1 ignores the base order. With neither this nor held-out ratings, a gentle
                 one is used.
             max_loss: Find the strongest weight that loses at most this share of NDCG. With held-out ratings and no

@@ -46,15 +46,14 @@ class Peers:
 
     @classmethod
     def of(cls, ratings: Ratings, users: np.ndarray, sizes: np.ndarray, seed: int) -> "Peers":
-        """For lists whose `users` knew so many items: `sizes`. Equal sizes fall by the seed, not by id."""
-        keys = _sort_keys(ratings.known.lengths, ratings.users.hashes, seed)
-        order = np.argsort(keys, kind="stable")
-        order = order[ratings.known.lengths[order] > 0]
+        """For lists whose `users` knew so many items: `sizes`."""
+        order = by_history_size(ratings, seed)
+        keys = _sort_keys(ratings.known.lengths[order], ratings.users.hashes[order], seed)
         places = np.full(len(ratings.users), -1)
         places[order] = np.arange(len(order))
         wanted = _sort_keys(sizes, ratings.users.hashes[users], seed)
-        first = np.maximum(np.searchsorted(keys[order], wanted, side="left") - PEERS // 2, 0)
-        last = np.minimum(np.searchsorted(keys[order], wanted, side="right") + PEERS // 2, len(order))
+        first = np.maximum(np.searchsorted(keys, wanted, side="left") - PEERS // 2, 0)
+        last = np.minimum(np.searchsorted(keys, wanted, side="right") + PEERS // 2, len(order))
         last = np.minimum(last, first + _WIDEST)
 
         # Only the histories of someone's peers are gathered, so a small sample of a large log stays cheap.
@@ -64,6 +63,12 @@ class Peers:
         is_in_range = (first <= places[users]) & (places[users] < last)
         own = np.where(is_in_range, rows[places[users]], -1)
         return cls(ratings.known.take(order[needed]), rows[first], rows[last], own)
+
+
+def by_history_size(ratings: Ratings, seed: int) -> np.ndarray:
+    """The users who have a history, the shortest first. Equal sizes fall by the seed, not by id."""
+    order = np.argsort(_sort_keys(ratings.known.lengths, ratings.users.hashes, seed), kind="stable")
+    return order[ratings.known.lengths[order] > 0]
 
 
 def _sort_keys(sizes: np.ndarray, hashes: np.ndarray, seed: int) -> np.ndarray:

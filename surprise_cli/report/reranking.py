@@ -12,6 +12,7 @@ from surprise_cli.evaluation.statistics import Estimate
 from surprise_cli.report.canvas import GREY, legend, panels, styles
 from surprise_cli.report.parts import Table, with_interval
 from surprise_cli.report.table_formats import as_text, wrapped
+from surprise_cli.rerankers.depth import ByDepth
 
 _PANELS = {
     SURPRISE: "normalised surprise (higher opens)",
@@ -47,6 +48,8 @@ def weight_text(weight: float) -> str:
 def _findings(result: Reranking) -> list[str]:
     """Each of the three measures, whichever way it went, and then the cost."""
     findings = [_change_in(measure, result.change(measure)) for measure in THREE_MEASURES]
+    if result.change(DEPTH).ci_high > 0 and not result.by.startswith(ByDepth.name):
+        findings.append("This did not lower bubble depth. --by depth aims to.")
     loss = result.loss
     if loss is not None and loss.users:
         change = Estimate(loss.users, 0 - loss.mean, 0 - loss.ci_high, 0 - loss.ci_low, loss.p)

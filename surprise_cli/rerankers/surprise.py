@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from surprise_cli.core.kernels import kernel
+from surprise_cli.core.kernels import greater, kernel, subroutine
 from surprise_cli.core.store import Arrays
 from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers import features, worth
@@ -53,15 +53,28 @@ def _order(arguments: tuple[Any, ...], model: tuple[Any, ...], weight: float, le
     """All in one compiled call, which a request would otherwise spend much of its time entering and leaving."""
     described = features.describe(*arguments)
     worths, spread = worth.predict(described, *model)
-    price = max(weight * _EXCHANGE_RATE / spread, _LEAST_PRICE)
-    return _select(arguments[0], worths, described[features.SURPRISE], 1 - weight, price, length, top_n)
+    alone = described[features.SURPRISE]
+    no_bonuses = np.zeros(len(worths))
+    return select(arguments[0], worths, alone, no_bonuses, 1 - weight, price_of(weight, spread), length, top_n)
+
+
+@subroutine
+def price_of(weight: float, spread: float) -> float:
+    return greater(weight * _EXCHANGE_RATE / spread, _LEAST_PRICE)
 
 
 @kernel
-def _select(
-    table: DistanceTable, worths: np.ndarray, alone: np.ndarray, care: float, price: float, length: int, top_n: int
+def select(
+    table: DistanceTable,
+    worths: np.ndarray,
+    alone: np.ndarray,
+    bonuses: np.ndarray,
+    care: float,
+    price: float,
+    length: int,
+    top_n: int,
 ) -> np.ndarray:
-    """`care` weighs worth, and `price` surprise. `alone` is each candidate's surprise against the history."""
+    """`care` weighs worth, and `price` surprise plus any bonus. `alone` is the surprise against the history."""
     first_row = len(table[0]) - len(worths)
     surprise = alone.copy()
     order = np.empty(length, np.int64)
@@ -70,7 +83,7 @@ def _select(
         best = 0
         best_value = -np.inf
         for candidate in range(len(worths)):
-            value = discount * worths[candidate] + price * surprise[candidate]
+            value = discount * worths[candidate] + price * (surprise[candidate] + bonuses[candidate])
             if value > best_value:
                 best = candidate
                 best_value = value

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import pyversity
 from helpers import long_form
+from scipy import stats
 
 from surprise_cli import ConfigError, DataError, Evaluator, RerankMethod, rerank, score
 from surprise_cli.recommenders.base import Training
@@ -94,6 +95,33 @@ def test_surprise_with_nothing_held_out_is_its_documented_rule(shop, few, distan
         assert found[user] == worth[chosen].sort_values(ascending=False).index.tolist()
 
 
+@pytest.mark.parametrize("space", ["audience", "vectors"])
+def test_depth_lowers_the_depth_that_surprise_leaves_and_still_raises_surprise(shop, space):
+    evaluator = Evaluator(shop.train, limits="greedy", vectors=shop.vectors if space == "vectors" else None)
+    by_depth, by_surprise = (evaluator.rerank(shop.lists, by=by, weight=0.4, top_n=10) for by in ("depth", "surprise"))
+    assert by_depth.change("bubble_depth").ci_high < min(by_surprise.change("bubble_depth").ci_low, -0.1)
+    assert by_depth.gain.ci_low > 0
+    plain = evaluator.rerank(shop.lists, by={"name": "depth", "emphasis": 0}, weight=0.4, top_n=10)
+    pd.testing.assert_frame_equal(plain.lists, by_surprise.lists)
+
+
+def test_depths_share_of_peers_is_a_normal_curve_over_those_who_do_not_know_the_item(shop):
+    """With no more users than make one group, all are peers."""
+    train = shop.train[shop.train.user_id <= 30]
+    ids, vectors = shop.vectors
+    d = pd.DataFrame(oracles.matrix("euclidean", vectors), ids, ids)
+    surprise = pd.DataFrame({user: d[list(own)].min(axis=1) for user, own in by_user(train).items()})
+    unknown = surprise[surprise > 0]
+    shares = stats.norm.cdf(surprise.sub(unknown.mean(axis=1), axis=0).div(unknown.std(axis=1, ddof=0), axis=0))
+    shares = pd.DataFrame(shares, surprise.index, surprise.columns)
+
+    lists = shop.lists[shop.lists.user_id <= 30]
+    by = {"name": "depth", "emphasis": 1000}
+    found = rerank(train, lists, by=by, weight=1, vectors=shop.vectors, distance="euclidean").lists
+    for user, items in by_user(found).items():
+        assert np.diff(shares.loc[items, user]).max() < 0.02
+
+
 @pytest.mark.parametrize("by", ["mmr", "dpp"])
 @pytest.mark.parametrize("weight", [0.2, 0.5, 0.9])  # At these, no choice is too close for single precision.
 @pytest.mark.parametrize("space", ["vectors", "audience", "audience with no matrix"])
@@ -166,7 +194,7 @@ def test_surprise_ignores_the_scale_and_the_offset_of_scores(shop, scale, shift,
     assert (found.item_id == usual.item_id).mean() > 0.995  # Rounding may turn a near tie.
 
 
-@pytest.mark.parametrize("by", ["surprise", "mmr", "dpp"])
+@pytest.mark.parametrize("by", ["surprise", "depth", "mmr", "dpp"])
 def test_ranks_stand_in_for_scores_that_are_missing_tied_or_contrary(shop, few, by):
     evaluator = Evaluator(shop.train)
     by_rank = evaluator.rerank(few.drop(columns="score"), by=by, weight=0.7).lists
