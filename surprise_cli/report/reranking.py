@@ -49,7 +49,7 @@ def _findings(result: Reranking) -> list[str]:
     """Each of the three measures, whichever way it went, and then the cost."""
     findings = [_change_in(measure, result.change(measure)) for measure in THREE_MEASURES]
     if result.change(DEPTH).ci_high > 0 and not result.by.startswith(ByDepth.name):
-        findings.append("This did not lower bubble depth. --by depth aims to.")
+        findings.append("To lower bubble depth, try --by depth.")
     loss = result.loss
     if loss is not None and loss.users:
         change = Estimate(loss.users, 0 - loss.mean, 0 - loss.ci_high, 0 - loss.ci_low, loss.p)

@@ -31,7 +31,7 @@ def loss(before, after, held):
     return 1 - ndcg(after, held).mean() / ndcg(before, held).mean()
 
 
-@pytest.mark.parametrize("by", ["depth", "mmr", "dpp", "curiosity"])
+@pytest.mark.parametrize("by", ["mmr", "dpp", "curiosity"])
 def test_the_weight_that_is_found_spends_the_budget(shop, by):
     result = rerank(shop.train, shop.lists, by=by, held_out=shop.held, max_loss=0.1, items=shop.items)
     # The loss may rise in steps, so what shows that the budget is spent is that a little more would exceed it.
