@@ -1,4 +1,4 @@
-"""Training, curve fitting and re-ranking."""
+"""Training the recommenders of Abbas & Niu (2019), and fitting curves."""
 
 import importlib.util
 import time
@@ -8,8 +8,6 @@ import numpy as np
 import scipy.sparse as sp
 from scipy import stats
 
-import surprise_cli
-from benchmarks import generated
 from benchmarks.harness import best_time, show
 from surprise_cli.data.preparation import prepare
 from surprise_cli.data.ragged import Ragged
@@ -55,19 +53,3 @@ def _curves():
 def run(bench):
     _training(bench)
     _curves()
-    for users, items, count, ways in (
-        (943, 1682, 100_000, ("curiosity", "surprise")),
-        (6040, 3700, 1_000_000, ("curiosity", "surprise")),
-        (127_627, 494_108, 3_668_757, ("curiosity",)),
-    ):
-        tables = {
-            "ratings": generated.ratings(users, items, count),
-            "lists": generated.lists(np.arange(1, users + 1), np.arange(1, items + 1), 100),
-            "items": generated.topics(items, max(items // 100, 20)),
-        }
-        tables["lists"]["score"] = np.random.default_rng(0).random(users * 100).round(6)
-        files = [part for name, table in tables.items() for part in (f"--{name}", bench.saved(f"{name}.csv", table))]
-        for by in ways:
-            show(f"rerank by {by}, {users:,} users, API", best_time(partial(surprise_cli.rerank, by=by, **tables), 2))
-            seconds, memory = bench.cold("rerank", *files, "--by", by, "--out", "reranked.csv")
-            show(f"rerank by {by}, {users:,} users, CLI", seconds, note=memory)
