@@ -53,7 +53,7 @@ def _by_space(bench):
     lists = {length: model.recommend(Request(everyone[::20], length, 1000)) for length in LENGTHS}
     top_ten = model.recommend(Request(everyone, 10, 1000))
     few = model.recommend(Request(everyone[::1010], 10, 1000))
-    specs = [SpaceSpec(Audience(), Cosine()), *load_config("thesis").by_space()]
+    specs = [SpaceSpec(Audience(), Cosine()), *sorted(load_config("thesis").specs(), key=lambda spec: spec.code)]
     for some in (few, lists[20]):
         _measured(spaces, specs[0], some, Tight())  # Compiles.
 

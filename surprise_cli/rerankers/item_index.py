@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from itertools import repeat
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,29 +10,27 @@ import numpy as np
 from surprise_cli.core.kernels import kernel
 
 _EMPTY = -1
+_FNV_BASIS = 0xCBF29CE484222325
+_FNV_PRIME = 0x100000001B3
 
 
 class ItemIndex:
     """As everywhere, 1, "1" and 1.0 are one id, and "007" is another.
 
-    Whole numbers go in a compiled hash table. A dict of them would cost three cache misses an id, and not one.
+    The ids go in a compiled hash table: whole numbers as they are, and text as 64-bit hashes. A dict would cost three
+    cache misses an id, and not one.
     """
 
     def __init__(self, labels: Sequence[str]) -> None:
-        self.labels = labels
         numbers = [_number(label) for label in labels]
-        self._slots = None
-        self._by_label: dict[Any, int] = {}
-        if None in numbers:
-            self._by_label = {label: position for position, label in enumerate(labels)}
-        else:
-            self._slots = _hashed(np.array(numbers, np.int64))
+        self._is_text = None in numbers
+        self._slots = _hashed(_text_keys(labels) if self._is_text else np.array(numbers, np.int64))
 
     def find(self, ids: Sequence[Any] | np.ndarray) -> np.ndarray:
         """Each id's position, or -1."""
         if not len(ids):
             return np.empty(0, np.int32)
-        if self._slots is None:
+        if self._is_text:
             return self._find_labels(ids.tolist() if isinstance(ids, np.ndarray) else ids)
         if isinstance(ids, np.ndarray) and ids.dtype.kind == "i":
             return _look_up(self._slots, ids.astype(np.int64, copy=False))
@@ -46,12 +44,44 @@ class ItemIndex:
         return positions
 
     def _find_labels(self, ids: Sequence[Any]) -> np.ndarray:
-        positions = list(map(self._by_label.get, ids, repeat(-1)))
-        if -1 in positions:
-            for n, position in enumerate(positions):
-                if position < 0:
-                    positions[n] = self._by_label.get(_label(ids[n]), -1)
-        return np.array(positions, np.int32)
+        with suppress(TypeError):  # Not all of them are text.
+            positions = _look_up(self._slots, _text_keys(ids))
+            if count_found(positions) == len(positions):
+                return positions
+        return _look_up(self._slots, _text_keys([_label(each) for each in ids]))
+
+
+def _text_keys(texts: Sequence[str]) -> np.ndarray:
+    """Joined, they reach the kernel in one piece."""
+    joined = "\0".join(texts)
+    if joined.count("\0") >= len(texts):
+        joined = "\0".join(text.replace("\0", "\udc00") for text in texts)  # No id that was read holds this.
+    return _hash_each(np.frombuffer(joined.encode(errors="surrogatepass"), np.uint8), len(texts))
+
+
+@kernel
+def _hash_each(joined: np.ndarray, count: int) -> np.ndarray:
+    """FNV-1a of each of the texts, between which are zero bytes."""
+    keys = np.empty(count, np.int64)
+    done = 0
+    key = np.uint64(_FNV_BASIS)
+    for byte in joined:
+        if byte:
+            key = (key ^ np.uint64(byte)) * np.uint64(_FNV_PRIME)
+        else:
+            keys[done] = key
+            done += 1
+            key = np.uint64(_FNV_BASIS)
+    keys[done] = key
+    return keys
+
+
+@kernel
+def count_found(positions: np.ndarray) -> int:
+    count = 0
+    for position in positions:
+        count += position >= 0
+    return count
 
 
 def _label(item: Any) -> str:

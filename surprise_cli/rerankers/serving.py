@@ -15,7 +15,7 @@ from surprise_cli.core.kernels import kernel
 from surprise_cli.rerankers import storage
 from surprise_cli.rerankers.base import RerankMethod, checked_order
 from surprise_cli.rerankers.candidates import Candidates, trend
-from surprise_cli.rerankers.item_index import ItemIndex
+from surprise_cli.rerankers.item_index import ItemIndex, count_found
 from surprise_cli.rerankers.storage import Parts
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,7 @@ class Reranker:
             items = _picked(items, by_score)
         known, known_since = self._history(history, times)
         positions = self._index.find(items)
-        in_catalogue = _count_found(positions)
+        in_catalogue = count_found(positions)
         if self._parts.weight == 0 or not len(known) or not in_catalogue:
             return _picked(items, np.arange(len(items))[:top_n])
         if in_catalogue == len(items):
@@ -215,14 +215,6 @@ def _picked(items: Sequence[Any] | np.ndarray, places: np.ndarray) -> list[Any]:
     if isinstance(items, np.ndarray):
         return items[places].tolist()
     return [items[place] for place in places.tolist()]
-
-
-@kernel
-def _count_found(positions: np.ndarray) -> int:
-    count = 0
-    for position in positions:
-        count += position >= 0
-    return count
 
 
 @kernel

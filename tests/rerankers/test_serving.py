@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import contents
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from surprise_cli import ConfigError, DataError, Evaluator, Reranker, RerankMethod, SurpriseError
 from surprise_cli.rerankers import METHODS, storage
+from surprise_cli.rerankers.item_index import ItemIndex
 
 
 def requests_of(ratings, lists):
@@ -89,6 +92,14 @@ def test_text_ids_are_served_and_007_is_not_7():
     served = Reranker.load("saved")
     assert served.one(["007"], np.array(["near", "far"])) == ["far", "near"]
     assert served.one([7], ["far", "near"]) == ["near", "far"]
+
+
+@given(st.lists(st.text("a1 \0é😀", max_size=3)), st.lists(st.text("a1 \0é😀", max_size=3) | st.integers(0, 12)))
+def test_text_ids_are_found_where_a_dict_finds_them(texts, asked):
+    labels = list(dict.fromkeys(["x", *(text.strip() for text in texts)]))
+    places = {label: place for place, label in enumerate(labels)}
+    for ids in (asked, labels):
+        assert ItemIndex(labels).find(ids).tolist() == [places.get(str(each).strip(), -1) for each in ids]
 
 
 def test_ranks_that_contradict_the_scores_stay_the_base_order(shop, request_):
