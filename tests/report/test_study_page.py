@@ -83,3 +83,14 @@ def test_a_grid_says_how_far_its_spaces_agree(cli, files):
 @pytest.mark.slow
 def test_the_page_opens_offline_with_no_console_message(page):
     assert "What was found" in in_browser(page)
+
+
+def test_a_lead_that_is_significant_but_small_is_called_slight(cli):
+    def said(algorithms):
+        printed = cli("evaluate", "demo", "--set", f"algorithm={algorithms}", "--set", "users=all").stdout
+        return re.search(
+            r"serves the same items most widely .*? significant \(.*?\)(.*?)\. ", " ".join(printed.split())
+        )
+
+    assert said("{name: ease, regularisation: [450, 500]}")[1] == ", but slight: under 0.03"
+    assert said("[ease, popular]")[1] == ""

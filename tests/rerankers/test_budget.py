@@ -312,3 +312,17 @@ def test_a_budget_is_validated_on_a_split_of_the_configs_kind():
 def test_a_budget_for_a_file_of_lists_is_refused_in_a_config(study):
     refused = study("{name: rerank, base: {name: lists, path: lists.csv}, max_loss: 0.02}", status=2)
     assert "surprise-cli rerank --max-loss" in refused.stderr
+
+
+def test_a_sweep_without_topics_leaves_out_only_the_methods_that_read_them(shop, monkeypatch):
+    class Reversed(RerankMethod):
+        name = "reversed"
+        reads_space = False
+
+        def order(self, candidates, weight, length):
+            return np.argsort((2 * weight - 1) * candidates.scores, kind="stable")
+
+    monkeypatch.setitem(METHODS.members, "reversed", Reversed)
+    lists = shop.lists[shop.lists.user_id <= 30]
+    swept = rerank(shop.train, lists, by="mmr", sweep=True, limits="greedy").frontiers
+    assert set(swept.by) == set(METHODS.members) - {"curiosity"}
