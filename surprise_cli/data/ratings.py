@@ -163,6 +163,8 @@ class Ratings:
 
     def keep(self, mask: np.ndarray) -> "Ratings":
         """Some of the ratings, with users and items where they were."""
+        if mask.all():
+            return self
         values = _masked(self._values, mask)
         times = _masked(self._times, mask)
         return replace(self, known=self.known.keep(mask), _values=values, _times=times)
@@ -187,7 +189,7 @@ class Ratings:
         if catalogue.labels == self.items.labels:
             return self
         moved = catalogue.find(self.items)
-        kept = self if (moved >= 0).all() else self.keep(moved[self.known.values] >= 0)
+        kept = self.keep(moved[self.known.values] >= 0)
         return replace(kept, items=catalogue, known=Ragged(kept.known.starts, moved[kept.known.values]))
 
     def among(self, users: Ids) -> "Ratings":

@@ -8,7 +8,7 @@ from pydantic import Field
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.store import Arrays
 from surprise_cli.core.threads import parallel_map
-from surprise_cli.metrics.bubble_depth import by_history_size
+from surprise_cli.metrics.bubble_depth import PEERS, by_history_size
 from surprise_cli.metrics.item_surprise import catalogue_surprise
 from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers import features, worth
@@ -16,7 +16,6 @@ from surprise_cli.rerankers.candidates import Candidates
 from surprise_cli.rerankers.surprise import BySurprise, price_of, select
 
 _SIZE_QUANTILES = (0, 0.1, 0.25, 0.45, 0.65, 0.8, 0.92, 1)  # Where the groups of peers stand, among all users.
-_GROUP = 40
 _LOGISTIC_SLOPE = 1.7  # With this, the logistic curve is within 0.01 of the normal one.
 _ROUNDING = 1e-6
 
@@ -51,8 +50,8 @@ def _peer_tables(training: Training) -> Arrays:
     known = training.ratings.known
     space = training.space
     users = by_history_size(training.ratings, training.seed)
-    starts = np.unique(np.round(np.multiply(_SIZE_QUANTILES, max(len(users) - _GROUP, 0))).astype(int))
-    groups = [known.take(users[start : start + _GROUP]) for start in starts]
+    starts = np.unique(np.round(np.multiply(_SIZE_QUANTILES, max(len(users) - PEERS, 0))).astype(int))
+    groups = [known.take(users[start : start + PEERS]) for start in starts]
     table = np.empty((space.size, len(groups), 2), np.float32)
 
     def fill(number: int) -> None:

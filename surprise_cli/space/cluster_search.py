@@ -4,6 +4,8 @@ Take x in a cluster with centre a, and y in one with centre b. Then x.(a - b) + 
 along the line between the centres is at most the whole gap. Call those two terms the points' *depths*. If x's depth
 and the least depth in y's cluster already put that cluster beyond the end of x's list, x skips it. Poor clusters cost
 time, and never a neighbour.
+
+What is not skipped is multiplied in single precision, once for both items. Close pairs are measured directly.
 """
 
 from typing import NamedTuple
