@@ -1,10 +1,10 @@
-# Each target sets up what it needs in .venv, from the versions in constraints.txt.
-PYTHON ?= python3
+# Each target sets up what it needs in .venv, on the Python of .python-version and with the pins of constraints.txt.
+VERSION := $(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 FROM_OPTION := $(if $(FROM),--from "$(FROM)")
 
-.PHONY: demo thesis test lint bench
+.PHONY: demo thesis test lint bench gensim
 
 demo: $(VENV)/.base
 	$(BIN)/surprise-cli run demo
@@ -14,20 +14,15 @@ demo: $(VENV)/.base
 	@echo "Open results/audit.html and results/demo/report.html."
 
 # FROM=folder takes MovieLens-1M from a copy that you have.
-thesis: $(VENV)/.base
+thesis: gensim
 	$(BIN)/surprise-cli run thesis $(FROM_OPTION)
 
 # SURPRISE_TEST_DATA=folder adds the tests on real data. EXTRAS=dask leaves out PyTorch, and its tests.
-# PEERS= leaves out the libraries that need a venv of their own. LensKit needs PyTorch.
-EXTRAS ?= dask implicit vae sentence
-PEERS ?= rectools $(if $(filter vae,$(EXTRAS)),lenskit)
-export RECTOOLS_PYTHON ?= $(if $(filter rectools,$(PEERS)),$(abspath $(VENV)-rectools/bin/python))
-export LENSKIT_PYTHON ?= $(if $(filter lenskit,$(PEERS)),$(abspath $(VENV)-lenskit/bin/python))
-LENSKIT_TESTS := tests/recommenders tests/test_recipes.py -k "(lenskit and not we_read) or config_of_adapters"
-
-test: $(VENV)/.dev $(EXTRAS:%=$(VENV)/.%) $(PEERS:%=$(VENV)-%/.ready)
-	$(BIN)/pytest
-	$(if $(LENSKIT_PYTHON),"$(LENSKIT_PYTHON)" -m pytest $(LENSKIT_TESTS))
+# Status 4 means that there is no compiler, and Doc2Vec's tests then say why they are skipped.
+EXTRAS ?= dask implicit lenskit sentence vae
+test: $(VENV)/.dev $(EXTRAS:%=$(VENV)/.%)
+	$(INSTALL_GENSIM) || test $$? = 4
+	$(BIN)/pytest --numprocesses auto
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -36,30 +31,33 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 # TOPICS="scoring drift" runs only those. See docs/performance.md.
-bench: $(VENV)/.bench $(VENV)/.dask $(PEERS:%=$(VENV)-%/.ready)
+bench: $(VENV)/.bench $(VENV)/.dask $(VENV)/.lenskit gensim
 	$(BIN)/python -m benchmarks $(FROM_OPTION) $(TOPICS)
 
-$(VENV)/.base: pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+INSTALL_GENSIM := $(BIN)/pip show --quiet gensim 2>/dev/null || PIP_CONSTRAINT=constraints.txt $(BIN)/surprise-cli install gensim
+gensim: $(VENV)/.base
+	$(INSTALL_GENSIM)
+
+$(VENV)/.base: $(VENV)/.python pyproject.toml constraints.txt
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable . uv
 	touch $@
 
+# An extra. uv installs PyTorch's gigabytes in a fraction of pip's time.
 $(VENV)/.%: $(VENV)/.base
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[$*]"
 	touch $@
 
-# RecTools needs older versions of NumPy and pandas.
-$(VENV)-rectools/.ready: tests/peers/rectools.txt
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
-	touch $@
-
-# LensKit needs pandas 2. Its venv sees the main one behind its own packages, and so shares PyTorch and this project.
-SITE := -c 'import site; print(site.getsitepackages()[0])'
-$(VENV)-lenskit/.ready: tests/peers/lenskit.txt $(VENV)/.vae
-	$(PYTHON) -m venv $(@D)
-	echo "import site; site.addsitedir('$$($(BIN)/python $(SITE))')" > "$$($(@D)/bin/python $(SITE))/main.pth"
-	$(@D)/bin/pip install --quiet --no-deps --requirement $<
+# A venv of another Python is made afresh.
+version_of = $(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)
+PYTHON ?= $(firstword $(foreach each,python$(VERSION) python3,$(if $(filter $(VERSION),$(call version_of,$(each))),$(each))))
+ifneq ($(call version_of,$(BIN)/python),$(or $(call version_of,$(PYTHON)),$(VERSION)))
+.PHONY: $(VENV)/.python
+endif
+$(VENV)/.python:
+	@test -n "$(PYTHON)" || command -v uv >/dev/null || \
+	    { echo "This needs Python $(VERSION): install it, or install uv, which will then fetch it." >&2; exit 1; }
+	test ! -f $(VENV)/pyvenv.cfg || rm -rf $(VENV)
+	$(if $(PYTHON),$(PYTHON) -m venv,uv venv --seed --python $(VERSION)) $(VENV)
 	touch $@
 
 .NOTPARALLEL:

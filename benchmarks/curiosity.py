@@ -1,6 +1,7 @@
 """Training the recommenders of Abbas & Niu (2019), and fitting curves."""
 
 import importlib.util
+import os
 import time
 from functools import partial
 
@@ -24,7 +25,10 @@ def _training(bench):
     split = prepare(bench.spaces.dataset, {"ratings"}, RandomSplit(), seed=7)
     for name, ratings in (("train", split.dataset.ratings), ("test", split.held_out.ratings)):
         sp.save_npz(bench.folder / f"{name}.npz", sp.csr_matrix(ratings.matrix(binary=True).toarray()))
-    peer, spaces = (bench.peer("LIGHTFM_PYTHON", "lightfm_training.py", bench.folder) or {}, SpaceCache(split.dataset))
+    peer, spaces = (
+        bench.peer(os.environ.get("LIGHTFM_PYTHON"), "lightfm_training.py", bench.folder) or {},
+        SpaceCache(split.dataset),
+    )
     ALGORITHMS.parse({"name": "bpr", "epochs": 1}).fit(Training(spaces, None, 7))  # Compiles.
     for name in ["bpr", "warp", *["mult-vae"] * bool(importlib.util.find_spec("torch"))]:
         start = time.process_time()

@@ -60,13 +60,25 @@ class Bench:
             shutil.rmtree(self.folder / name, ignore_errors=True)
         return self.cli(*arguments, **environment)
 
-    def peer(self, variable, script, *arguments):
-        """What a peer's script prints, under the Python that `variable` names; None if it names none."""
-        if not os.environ.get(variable):
-            print(f"(set {variable} to a Python that has this peer)")
+    def peer(self, python, script, *arguments):
+        """What a peer's script prints, under a Python that has the peer; None if there is none."""
+        if not python:
+            print(f"({script} is left out: no Python has its library)")
             return None
-        command = [os.environ[variable], Path(__file__).parent / "peers" / script, *arguments]
+        command = [python, Path(__file__).parent / "peers" / script, *arguments]
         return json.loads(subprocess.check_output(list(map(str, command)), text=True).splitlines()[-1])
+
+    @cached_property
+    def rectools(self):
+        """A Python that has RecTools, which installs on none past 3.13; None if this machine has no such version."""
+        uv = [sys.executable, "-m", "uv", "--quiet"]
+        venv = self.folder / "rectools"
+        older = ["--no-python-downloads", "--no-project", "--python", ">=3.11,<3.14"]
+        if subprocess.run([*uv, "venv", *older, venv], cwd=self.folder, capture_output=True).returncode:
+            return None
+        pins = Path(__file__).parent / "peers" / "rectools.txt"
+        subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", venv, "-r", pins], check=True)
+        return venv / "bin" / "python"
 
     @cached_property
     def movielens(self):

@@ -29,7 +29,7 @@ def run(bench):
         copies = {name: generated.copies(table, times) for name, table in tables.items()}
         for name, table in copies.items():
             bench.saved(f"{name}.csv", table)
-        _compare(bench.peer("RECTOOLS_PYTHON", "rectools_metrics.py", bench.folder) or {}, vectors=vectors, **copies)
+        _compare(bench.peer(bench.rectools, "rectools_metrics.py", bench.folder) or {}, vectors=vectors, **copies)
 
 
 def _compare(rectools, train, test, lists, vectors):

@@ -1,6 +1,5 @@
 """From files of ratings to a table of EASE and item-kNN with six accuracy metrics, each as a whole process."""
 
-import os
 import sys
 from pathlib import Path
 
@@ -29,12 +28,11 @@ def run(bench):
     (bench.folder / "pipeline.yaml").write_text(CONFIG)
 
     peers = {}
-    for library in ("RecTools", "LensKit"):
-        variable = f"{library.upper()}_PYTHON"
-        if not os.environ.get(variable):
-            print(f"(set {variable} to a Python that has {library})")
+    for library, python in (("RecTools", bench.rectools), ("LensKit", sys.executable)):
+        if not python:
+            print(f"({library} is left out: it needs Python 3.13 or earlier)")
             continue
-        peers[library], note = _script(bench, os.environ[variable], f"{library.lower()}_pipeline.py")
+        peers[library], note = _script(bench, python, f"{library.lower()}_pipeline.py")
         show(library, peers[library], note=note)
     faster = min(peers.items(), key=lambda peer: peer[1], default=None)
 

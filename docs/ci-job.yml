@@ -14,10 +14,10 @@ jobs:
   audit:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version: "3.15"
       - name: Install one commit, with the libraries that it was tested with
         run: |
           git clone --quiet "$SURPRISE_CLI_URL" "$RUNNER_TEMP/source"
@@ -29,7 +29,7 @@ jobs:
           echo "NUMBA_CACHE_DIR=$RUNNER_TEMP/kernels" >> "$GITHUB_ENV"
           echo "CPU=$(grep -m1 '^flags' /proc/cpuinfo | sha256sum | cut -c1-16)" >> "$GITHUB_ENV"
       - name: Keep the compiled kernels, which suit one kind of processor
-        uses: actions/cache@v4
+        uses: actions/cache@v6
         with:
           path: ${{ runner.temp }}/kernels
           key: surprise-cli-${{ env.SURPRISE_CLI_COMMIT }}-${{ env.CPU }}
@@ -43,7 +43,7 @@ jobs:
       - name: Show the summary
         if: always() && hashFiles('summary.md') != ''
         run: cat summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always() && hashFiles('audit.html') != ''
         with:
           name: audit

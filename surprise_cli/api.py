@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -15,11 +15,10 @@ from surprise_cli.evaluation.score.result import Score
 from surprise_cli.io.inputs.lists import ListSource
 from surprise_cli.io.tables import Source
 
-F = TypeVar("F", bound=Callable[..., Any])
 _EVALUATOR_OPTIONS = dict(list(inspect.signature(Evaluator).parameters.items())[1:])
 
 
-def _documented_from(method: Callable[..., Any]) -> Callable[[F], F]:
+def _documented_from[F: Callable[..., Any]](method: Callable[..., Any]) -> Callable[[F], F]:
     """Give a function the options and the text of the Evaluator and its method, so that each is written once."""
 
     def decorate(function: Any) -> Any:

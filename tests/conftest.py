@@ -63,6 +63,12 @@ def files(small, small_lists):
 
 
 @pytest.fixture(scope="session")
+def gensim():
+    if not os.environ.get("CI"):
+        pytest.importorskip("gensim", reason="Doc2Vec needs gensim, which takes a C++ compiler to build")
+
+
+@pytest.fixture(scope="session")
 def real():
     """The folder with ml-1m, ml-100k and ml-latest-small; `reference` and `inputs` may stand beside it."""
     if not os.environ.get("SURPRISE_TEST_DATA"):

@@ -1,4 +1,7 @@
-"""The recipes of docs/libraries.md, each run as it is written, by a Python that has the real library."""
+"""The recipes of docs/libraries.md, each run as it is written, by a Python that has the real library.
+
+RecTools has no build for this Python, so its recipe's output is recorded.
+"""
 
 import os
 import re
@@ -20,7 +23,6 @@ PAGE = (ROOT / "docs/libraries.md").read_text(encoding="utf-8")
 FLATTEN = {
     "implicit": "flat = lists",
     "LensKit": "flat = lists.to_df()",
-    "RecTools": "flat = lists",
     "Spark": "flat = lists.selectExpr('user_id', 'inline(recommendations)').toPandas()",
 }
 
@@ -30,11 +32,10 @@ def block(heading, language):
 
 
 def python_for(library):
-    if library == "implicit":
-        pytest.importorskip("implicit")
+    if library != "Spark":
+        pytest.importorskip(library.lower())
         return sys.executable
-    variable = f"{library.upper()}_PYTHON"
-    return os.environ.get(variable) or pytest.skip(f"set {variable} to a Python that has {library}")
+    return os.environ.get("SPARK_PYTHON") or pytest.skip("set SPARK_PYTHON to a Python that has pyspark")
 
 
 def by_user(lists):
@@ -56,11 +57,21 @@ def test_we_read_what_the_library_recommended(library, ratings, cli):
     Path("recipe.py").write_text(f"{block(library, 'python')}\n{FLATTEN[library]}\nflat.to_csv('flat.csv')")
     environment = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": python_for(library)}
     subprocess.run([python_for(library), "recipe.py"], env=environment, check=True, timeout=600)
+    assert_scores_are_of(pd.read_csv("flat.csv"), library, ratings, cli)
+
+
+def test_we_read_what_rectools_recommended(cli):
+    for name in ("ratings.csv", "rectools.csv"):
+        (ROOT / "tests/peers/rectools" / name).copy_into(".")
+    assert_scores_are_of(pd.read_csv("rectools.csv"), "RecTools", pd.read_csv("ratings.csv"), cli)
+
+
+def assert_scores_are_of(flat, library, ratings, cli):
     arguments = shlex.split(block(library, "sh"))[1:]
     cli(*arguments, "--out", "scores.csv")
 
     known = by_user(ratings)
-    recommended = by_user(pd.read_csv("flat.csv").groupby("user_id").head(10))
+    recommended = by_user(flat.groupby("user_id").head(10))
     assert not any(set(items) & set(known[user]) for user, items in recommended.items())
     expected = Evaluator(ratings).score(long_form(recommended), yardsticks=False).users
     found = pd.read_csv("scores.csv").dropna(subset="surprise")

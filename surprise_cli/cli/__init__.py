@@ -10,6 +10,7 @@ import click
 
 from surprise_cli.cli import cache, configs, stages
 from surprise_cli.cli.drift import drift
+from surprise_cli.cli.install import install
 from surprise_cli.cli.printing import echo
 from surprise_cli.cli.rerank import rerank
 from surprise_cli.cli.score import score
@@ -78,5 +79,5 @@ def main(quiet: bool) -> None:
     log.setLevel(logging.WARNING if quiet else logging.INFO)
 
 
-for _command in (score, drift, rerank, stock, *stages.COMMANDS, *configs.COMMANDS, *cache.COMMANDS):
+for _command in (score, drift, rerank, stock, *stages.COMMANDS, *configs.COMMANDS, *cache.COMMANDS, install):
     main.add_command(_command)

@@ -11,7 +11,7 @@ from surprise_cli.cli import files
 from surprise_cli.cli.files import FILE, OUTPUT
 from surprise_cli.core import defaults
 
-Decorator = Callable[[Any], Any]
+type Decorator = Callable[[Any], Any]
 
 
 def together(*decorators: Decorator) -> Decorator:

@@ -39,7 +39,7 @@ def as_json(values: dict[str, Any]) -> str:
     return json.dumps(json.loads(json.dumps(values, default=plain), parse_constant=lambda _: None), indent=2)
 
 
-def enforce(gate: "Gate") -> None:
+def enforce(gate: Gate) -> None:
     """Exit with 1 if the gate had too little to judge by, and with 3 if a threshold was missed."""
     if gate.obstacles:
         raise DataError(f"The gate cannot be tested. {' '.join(gate.obstacles)}")

@@ -39,12 +39,15 @@ def complete_config(_context: click.Context, _parameter: click.Parameter, start:
 def _execute(
     stage: str, configs: tuple[str, ...], overrides: tuple[str, ...], origin: Path | None, **where: Any
 ) -> None:
+    from surprise_cli.core.components import require_libraries
     from surprise_cli.experiment.loading import load_config
     from surprise_cli.experiment.stages import SUMMARY_TEXT, Run
 
     loaded = [load_config(source, overrides) for source in configs]
     if len({config.name for config in loaded}) < len(loaded):
         raise click.UsageError("Two of the configs have the same name, so one's results would replace the other's.")
+    if stage != "fetch":
+        require_libraries(loaded)
     for config in loaded:
         folder = Run(config, stage, **where).execute(origin)
         if stage in ("evaluate", "report"):

@@ -177,7 +177,7 @@ def _load(entry: Path) -> Arrays | None:
     try:
         index = json.loads((entry / _INDEX).read_text())
         arrays = {name: np.load(entry / f"{name}.npy") for name in index}
-    except (OSError, ValueError, EOFError, SyntaxError, TypeError, MemoryError):
+    except OSError, ValueError, EOFError, SyntaxError, TypeError, MemoryError:
         return None
     return arrays if _index(arrays) == index else None
 

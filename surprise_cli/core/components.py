@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+from surprise_cli.core.errors import require_extra
 from surprise_cli.core.hashing import checksum, digest
 from surprise_cli.core.settings import Settings
 
@@ -16,6 +17,7 @@ class Component(Settings):
 
     name: ClassVar[str]
     code: ClassVar[str] = ""  # What Lima (2019) calls it.
+    needs_library: ClassVar[str] = ""  # A module that it needs, and that is not always installed.
     version: ClassVar[str | int]  # A plug-in's results outlive a run only if it sets this.
 
     def __hash__(self) -> int:
@@ -79,9 +81,20 @@ def _identity(kind: Any) -> str:
         return uuid.uuid4().hex
     try:
         source = inspect.getsource(inspect.getmodule(kind) or kind)
-    except (OSError, TypeError):  # Typed into a notebook.
+    except OSError, TypeError:  # Typed into a notebook.
         source = ""
     return digest(_full_name(kind), kind.version, source)
+
+
+def require_libraries(value: Any) -> None:
+    """Fail before any work is done, if a component in these settings lacks its library."""
+    if isinstance(value, Component) and value.needs_library:
+        require_extra(value.needs_library)
+    if isinstance(value, Settings):
+        require_libraries([inner for _, inner in value])
+    elif isinstance(value, tuple | list):
+        for inner in value:
+            require_libraries(inner)
 
 
 def reusable(value: Any) -> bool:

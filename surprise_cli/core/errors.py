@@ -1,7 +1,9 @@
 """The failures that a user can mend. The command line prints them without a traceback."""
 
 import difflib
-import importlib
+import importlib.util
+import shlex
+import sys
 from collections.abc import Iterable
 from itertools import islice
 from types import ModuleType
@@ -34,11 +36,21 @@ def examples(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str) -> ModuleType:
+    """A module of a library that is not always installed."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise SurpriseError(
-            f"This needs {module}, which did not load ({error}). "
-            f"In a clone of surprise-cli, run: pip install '.[{extra}]'"
-        ) from error
+        raise SurpriseError(f"This needs {module}, which did not load ({error}). {_remedy(module)}") from error
+
+
+def require_extra(library: str) -> None:
+    """Fail now if the library is missing, without the seconds that it takes to import."""
+    if importlib.util.find_spec(library) is None:
+        raise SurpriseError(f"This needs {library}, which is not installed. {_remedy(library)}")
+
+
+def _remedy(module: str) -> str:
+    library = module.partition(".")[0]
+    installer = "surprise_cli" if library in ("gensim", "implicit") else "pip"  # Those two may have to be built.
+    return f"Run: {shlex.quote(sys.executable)} -m {installer} install {library}"

@@ -8,13 +8,12 @@ import uuid
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, TypeVar
+from typing import Any
 
 from surprise_cli.core.errors import SurpriseError, import_extra
 from surprise_cli.core.threads import thread_count
 
-R = TypeVar("R")
-Model = Callable[[Any], R]
+type Fitted[R] = Callable[[Any], R]
 _WAIT_FOR_WORKERS = 60
 
 
@@ -27,10 +26,10 @@ class Executor:
         """How many configs to work on at once. Two fill each other's serial stretches."""
         return min(2, thread_count())
 
-    def map(self, function: Callable[..., R], shared: Any, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
+    def map[R](self, function: Callable[..., R], shared: Any, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
         return [function(shared, *task) for task in tasks]
 
-    def fit_and_apply(self, fit: Callable[[Any], Model[R]], shared: Any, parts: Sequence[Any]) -> list[R]:
+    def fit_and_apply[R](self, fit: Callable[[Any], Fitted[R]], shared: Any, parts: Sequence[Any]) -> list[R]:
         """Fit a model once, from what is shared, and call it on each of the parts."""
         return list(map(fit(shared), parts))
 
@@ -50,7 +49,7 @@ class DaskExecutor(Executor):
 
     def __init__(self, scheduler: str) -> None:
         self.scheduler = scheduler
-        self._distributed = import_extra("distributed", "dask")
+        self._distributed = import_extra("distributed")
         resources = ExitStack()
         self._close = weakref.finalize(self, resources.close)
         self._client = resources.enter_context(_connect(self._distributed, scheduler))
@@ -68,11 +67,11 @@ class DaskExecutor(Executor):
     def width(self) -> int:
         return 2 * max(len(self._client.nthreads()), 1)
 
-    def map(self, function: Callable[..., R], shared: Any, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
+    def map[R](self, function: Callable[..., R], shared: Any, tasks: Iterable[tuple[Any, ...]]) -> list[R]:
         # Pickled here, so that Dask does not look inside the arguments for tasks of its own.
         return self._gather([self._submit(_call, shared, _dumps((function, *task), shared)) for task in tasks])
 
-    def fit_and_apply(self, fit: Callable[[Any], Model[R]], shared: Any, parts: Sequence[Any]) -> list[R]:
+    def fit_and_apply[R](self, fit: Callable[[Any], Fitted[R]], shared: Any, parts: Sequence[Any]) -> list[R]:
         fitted = self._submit(_fit, shared, _dumps((fit, parts), shared))
         return self._gather(
             [self._submit(_apply, shared, fitted, n, _dumps(part, shared)) for n, part in enumerate(parts)]
@@ -128,7 +127,9 @@ def _connect(distributed: Any, scheduler: str) -> Any:
 def _dumps(value: Any, shared: Any) -> bytes:
     """Wherever the value refers to what is shared, it will refer to the worker's own copy."""
 
-    class Pickler(import_extra("cloudpickle", "dask").Pickler):  # type: ignore[misc]
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
         def persistent_id(self, each: Any) -> str | None:
             return "shared" if each is shared and shared is not None else None
 
@@ -157,7 +158,7 @@ def _fit(shared: Any, task: bytes) -> bytes | list[bytes]:
     if len(parts) > 1:
         try:
             return _dumps(model, shared)
-        except (pickle.PicklingError, TypeError, ValueError):
+        except pickle.PicklingError, TypeError, ValueError:
             pass
     return [_dumps(model(part), shared) for part in parts]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast, get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 from pydantic import ValidationInfo
 from pydantic_core import core_schema
@@ -16,12 +16,11 @@ from surprise_cli.core.components import Component
 from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.settings import folder_of, validate
 
-C = TypeVar("C", bound=Component)
 MAX_CONFIGS = 10_000
 _PLUG_IN = r"^\w[\w.]*:\w+$"
 
 
-class Family(Generic[C]):
+class Family[C: Component]:
     """The components of one kind. As an annotation, it makes a field take any one of them."""
 
     def __init__(self, kind: str, base: type, *members: type[C]) -> None:

@@ -7,16 +7,14 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial
 from types import FunctionType
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
 from surprise_cli.core.errors import DataError
 
-T = TypeVar("T")
 
-
-class Lazy(Generic[T]):
+class Lazy[T]:
     """One value. Threads that want it wait for a single build."""
 
     def __init__(self, build: Callable[[], T]) -> None:
@@ -24,7 +22,7 @@ class Lazy(Generic[T]):
         self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, value: T) -> "Lazy[T]":
+    def of(cls, value: T) -> Lazy[T]:
         return cls(lambda: value)
 
     def get(self) -> T:
@@ -66,7 +64,7 @@ class Memo:
     def size(self) -> int:
         return sum(self._sizes.values())
 
-    def get(self, key: Hashable, build: Callable[[], T], size: int | Callable[[T], int] = 0) -> T:
+    def get[T](self, key: Hashable, build: Callable[[], T], size: int | Callable[[T], int] = 0) -> T:
         """`size` is in bytes. Given as a number, room is made before the build, and not after it."""
         with self._lock:
             lazy = self._values.setdefault(key, Lazy(build))

@@ -7,9 +7,6 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _DELAY = 1.0  # Seconds before a loop is shown.
 _INTERVAL = 0.2
@@ -103,7 +100,7 @@ class _StatusLine:
 def _columns() -> int:
     try:
         return os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 80
 
 
@@ -129,7 +126,7 @@ def clock(label: str) -> Iterator[None]:
         _line.remove(loop)
 
 
-def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
     """The same items, with a bar on stderr once they have taken a second, and only on a terminal."""
     if not (label and _on_terminal()):
         return items
@@ -138,7 +135,7 @@ def progress(items: Iterable[T], label: str | None, total: int | None = None) ->
     return _counted(items, label, total)
 
 
-def _counted(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
+def _counted[T](items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
     loop = _Loop(label, total)
     _line.add(loop)
     try:

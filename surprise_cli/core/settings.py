@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, WrapValidator, model_validator
 
@@ -41,10 +41,7 @@ class Settings(BaseModel):
         return values
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validate(kind: type[S], values: Mapping[str, Any], folder: Path = Path()) -> S:
+def validate[S: Settings](kind: type[S], values: Mapping[str, Any], folder: Path = Path()) -> S:
     try:
         return kind.model_validate(values, context={"folder": folder})
     except ValidationError as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 class Store:

@@ -7,21 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from surprise_cli.core.errors import ConfigError, import_extra
 from surprise_cli.core.progress import progress as progress
 
-T = TypeVar("T")
-R = TypeVar("R")
-
-
 _background: set[threading.Thread] = set()
 
 
-def in_background(work: Callable[[], R]) -> Future[R]:
+def in_background[R](work: Callable[[], R]) -> Future[R]:
     """Start a long serial job, whose `result()` is its value or raises its error.
 
     It keeps a core to itself, since all else may end up waiting for it. Unlike an executor's threads, it does not hold
@@ -101,7 +97,7 @@ _torch_lock = threading.Lock()
 @contextmanager
 def serial_torch() -> Iterator[Any]:
     """On one thread, PyTorch's sums do not depend on the machine's cores."""
-    torch = import_extra("torch", "vae")
+    torch = import_extra("torch")
     with _torch_lock:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
@@ -111,7 +107,7 @@ def serial_torch() -> Iterator[Any]:
             torch.set_num_threads(threads)
 
 
-def parallel_map(
+def parallel_map[T, R](
     function: Callable[[T], R], items: Iterable[T], label: str | None = None, workers: int | None = None
 ) -> list[R]:
     """The function of each item, in order, worked out on threads. With a `label`, a terminal shows the progress."""

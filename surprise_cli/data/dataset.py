@@ -11,7 +11,7 @@ from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.vectors import Vectors
 
 # What an item must have to be in the catalogue. `english` is a description that the text pipeline accepts.
-Need = Literal["ratings", "descriptions", "english", "titles", "topics", "vectors"]
+type Need = Literal["ratings", "descriptions", "english", "titles", "topics", "vectors"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Dataset:
         """Covers all that a recommender can read, but for vectors, which spaces answer for."""
         return digest(self.ratings.full_key, self.items.key)
 
-    def over(self, catalogue: Ids) -> "Dataset":
+    def over(self, catalogue: Ids) -> Dataset:
         """The same data for these items. The vectors stay only if every item has one."""
         vectors = None
         if self.vectors is not None and (self.vectors.ids.find(catalogue) >= 0).all():

@@ -19,7 +19,7 @@ class HeldOut:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, held: Ratings, catalogue: Ids, relevant_from: float | None = None) -> "HeldOut":
+    def of(cls, held: Ratings, catalogue: Ids, relevant_from: float | None = None) -> HeldOut:
         relevant = held if relevant_from is None else held.keep(held.values >= relevant_from)
         if not len(relevant):
             raise DataError("No held-out rating counts as relevant. Hold out more, or lower `relevant_from`.")
@@ -29,7 +29,7 @@ class HeldOut:
     def key(self) -> str:
         return digest(self.ratings.known_key, self.counts)
 
-    def new_to(self, history: Ratings) -> "HeldOut":
+    def new_to(self, history: Ratings) -> HeldOut:
         """Less the items that their users had chosen before."""
         again = self.ratings.known.found_in(history.known)
         if not again.any():

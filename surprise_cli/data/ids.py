@@ -25,11 +25,11 @@ class Ids:
     numbers: np.ndarray | None = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def of(cls, values: object) -> "Ids":
+    def of(cls, values: object) -> Ids:
         return cls.encode(pa.array(values))[0]
 
     @classmethod
-    def encode(cls, column: pa.Array | pa.ChunkedArray, typed_as_text: bool = False) -> tuple["Ids", np.ndarray]:
+    def encode(cls, column: pa.Array | pa.ChunkedArray, typed_as_text: bool = False) -> tuple[Ids, np.ndarray]:
         """The ids in a column, and each row's position among them (-1 where it is blank)."""
         if isinstance(column, pa.Array):
             column = pa.chunked_array([column])
@@ -48,18 +48,18 @@ class Ids:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def find(self, others: "Ids") -> np.ndarray:
+    def find(self, others: Ids) -> np.ndarray:
         """The position here of each of the other ids, or -1."""
         if self.numbers is None or others.numbers is None or not len(self):
             return _find(others.labels, self.labels)
         nearest = np.minimum(np.searchsorted(self.numbers, others.numbers), len(self) - 1)
         return np.where(self.numbers[nearest] == others.numbers, nearest, -1).astype(np.int32)
 
-    def subset(self, keep: np.ndarray) -> "Ids":
+    def subset(self, keep: np.ndarray) -> Ids:
         numbers = None if self.numbers is None else self.numbers[keep]
         return Ids(self.labels.filter(keep), self.typed_as_text, numbers)
 
-    def union(self, others: "Ids") -> "Ids":
+    def union(self, others: Ids) -> Ids:
         if self.numbers is not None and others.numbers is not None:
             return Ids.of(np.append(self.numbers, others.numbers))
         labels = pc.unique(pa.concat_arrays([self.labels, others.labels]))

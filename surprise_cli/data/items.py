@@ -46,7 +46,7 @@ class Items:
             parts += [self.topics.names, self.topics.membership.indptr, self.topics.membership.indices]
         return digest(*parts)
 
-    def over(self, catalogue: Ids) -> "Items":
+    def over(self, catalogue: Ids) -> Items:
         """The same for these items; blank for any that is not here."""
         if catalogue.labels == self.ids.labels:
             return self
@@ -64,7 +64,7 @@ class Items:
         descriptions = pick(self.descriptions, "")
         return Items(catalogue, titles, descriptions, topics, Lazy(lambda: pick(self.arrivals, np.nan)))
 
-    def described_by(self, other: "Items") -> "Items":
+    def described_by(self, other: Items) -> Items:
         ids = self.ids.union(other.ids)
         mine = self.over(ids)
         return Items(ids, mine.titles, other.over(ids).descriptions, mine.topics, mine._arrivals)

@@ -35,7 +35,7 @@ class Lists:
     served_places: np.ndarray | None = None  # Where each item stood, if others have been dropped.
 
     @classmethod
-    def joined(cls, parts: Sequence["Lists"]) -> "Lists":
+    def joined(cls, parts: Sequence[Lists]) -> Lists:
         lengths = np.concatenate([part.items.lengths for part in parts])
         items = Ragged.of(lengths, np.concatenate([part.items.values for part in parts]))
         users = np.concatenate([part.users for part in parts])
@@ -63,22 +63,22 @@ class Lists:
         """For each item, up to the last that is listed: how many lists hold it."""
         return np.bincount(self.items.values[self.items.firsts()])
 
-    def reordered(self, entries: np.ndarray, scores: np.ndarray | None = None) -> "Lists":
+    def reordered(self, entries: np.ndarray, scores: np.ndarray | None = None) -> Lists:
         """The same lists with their items moved; `entries` says where each comes from."""
         items = Ragged(self.items.starts, self.items.values[entries])
         return replace(self, items=items, scores=scores, served_places=None)
 
-    def take(self, rows: np.ndarray) -> "Lists":
+    def take(self, rows: np.ndarray) -> Lists:
         entries = self.items.entries(rows)
         scores = _picked(self.scores, entries)
         places = _picked(self.served_places, entries)
         return Lists(self.users[rows], self.items.take(rows), scores, _picked(self.times, rows), places)
 
-    def where(self, mask: np.ndarray) -> "Lists":
+    def where(self, mask: np.ndarray) -> Lists:
         """Some of the lists."""
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
-    def keep(self, mask: np.ndarray) -> "Lists":
+    def keep(self, mask: np.ndarray) -> Lists:
         """Some of the listed items; a list may become empty."""
         if mask.all():
             return self
@@ -87,22 +87,22 @@ class Lists:
             self, items=self.items.keep(mask), scores=scores, served_places=_picked(self.served_places, mask)
         )
 
-    def without(self, mask: np.ndarray) -> "Lists":
+    def without(self, mask: np.ndarray) -> Lists:
         """Less these items. The rest remember where they were served, so that no hit moves up."""
         return replace(self, served_places=self.places).keep(~mask) if mask.any() else self
 
-    def top(self, length: int | np.ndarray | None) -> "Lists":
+    def top(self, length: int | np.ndarray | None) -> Lists:
         """The first items of each list: so many for all, so many for each, or every one."""
         if length is None:
             return self
         return self.keep(self.items.places < np.repeat(np.broadcast_to(length, len(self)), self.items.lengths))
 
-    def translated(self, users: np.ndarray | None = None, items: np.ndarray | None = None) -> "Lists":
+    def translated(self, users: np.ndarray | None = None, items: np.ndarray | None = None) -> Lists:
         """The same lists, with positions mapped into another vocabulary."""
         listed = self.items if items is None else Ragged(self.items.starts, items[self.items.values])
         return replace(self, users=self.users if users is None else users[self.users], items=listed)
 
-    def moved(self, source: Ratings, target: Ratings) -> "Lists":
+    def moved(self, source: Ratings, target: Ratings) -> Lists:
         """From the positions of one preparation to those of another, less whatever cannot be scored there."""
         lists = self.translated(target.users.find(source.users), target.items.find(source.items))
         lists = lists.without(lists.items.values < 0)
@@ -129,7 +129,7 @@ class Availability:
     arrivals: np.ndarray
     times: np.ndarray
 
-    def take(self, rows: np.ndarray | slice) -> "Availability":
+    def take(self, rows: np.ndarray | slice) -> Availability:
         return Availability(self.arrivals, self.times[rows])
 
     def absent(self) -> np.ndarray:

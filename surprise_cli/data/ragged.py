@@ -48,16 +48,16 @@ class Ragged:
     values: np.ndarray
 
     @classmethod
-    def of(cls, lengths: np.ndarray, values: np.ndarray) -> "Ragged":
+    def of(cls, lengths: np.ndarray, values: np.ndarray) -> Ragged:
         return cls(offsets(lengths), np.array(values, np.int32))
 
     @classmethod
-    def from_owners(cls, owners: np.ndarray, values: np.ndarray, rows: int) -> "Ragged":
+    def from_owners(cls, owners: np.ndarray, values: np.ndarray, rows: int) -> Ragged:
         """From values that are already in the order of their rows."""
         return cls.of(np.bincount(owners, minlength=rows), values)
 
     @classmethod
-    def of_distinct(cls, owners: np.ndarray, values: np.ndarray, rows: int, size: int) -> "Ragged":
+    def of_distinct(cls, owners: np.ndarray, values: np.ndarray, rows: int, size: int) -> Ragged:
         """Each row's distinct values in rising order, from pairs in any order. Values lie below `size`."""
         by_value = cls._grouped(values, owners, size)
         ordered = cls._grouped(by_value.values, by_value.owners, rows)
@@ -66,7 +66,7 @@ class Ragged:
         return ordered if is_first.all() else ordered.keep(is_first)
 
     @classmethod
-    def _grouped(cls, owners: np.ndarray, values: np.ndarray, rows: int) -> "Ragged":
+    def _grouped(cls, owners: np.ndarray, values: np.ndarray, rows: int) -> Ragged:
         """From pairs in any order, which each row keeps."""
         starts = np.zeros(rows + 2, np.int64)
         grouped = np.empty(len(values), np.int32)
@@ -75,7 +75,7 @@ class Ragged:
         return cls(starts[:-1], grouped)
 
     @classmethod
-    def from_padded(cls, table: np.ndarray) -> "Ragged":
+    def from_padded(cls, table: np.ndarray) -> Ragged:
         return cls.of((table >= 0).sum(1), table[table >= 0])
 
     def __len__(self) -> int:
@@ -108,7 +108,7 @@ class Ragged:
         """Where a range of rows has its values."""
         return slice(self.starts[rows.start], self.starts[rows.stop])
 
-    def take(self, rows: np.ndarray | slice) -> "Ragged":
+    def take(self, rows: np.ndarray | slice) -> Ragged:
         if isinstance(rows, slice):
             starts = self.starts[rows.start : rows.stop + 1]
             return Ragged(starts - starts[0], self.values[starts[0] : starts[-1]])
@@ -119,7 +119,7 @@ class Ragged:
         _gather(self.values, self.starts[rows], starts, values)
         return Ragged(starts, values)
 
-    def keep(self, mask: np.ndarray) -> "Ragged":
+    def keep(self, mask: np.ndarray) -> Ragged:
         return Ragged(offsets(mask)[self.starts], self.values[mask])
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
@@ -137,7 +137,7 @@ class Ragged:
         _mark_firsts(self.starts, self.values, np.full(self.values.max(initial=0) + 1, -1), is_first)
         return is_first
 
-    def found_in(self, other: "Ragged") -> np.ndarray:
+    def found_in(self, other: Ragged) -> np.ndarray:
         """True for each value that the same row of `other` also holds."""
         size = max(self.values.max(initial=0), other.values.max(initial=0)) + 1
         is_found = np.empty(len(self.values), bool)

@@ -15,7 +15,7 @@ from surprise_cli.data.ids import Ids
 from surprise_cli.data.ragged import Ragged, run_starts, stable_order
 
 # A value for each row of a log; or none, if the log has no such column.
-Column = np.ndarray | Lazy[np.ndarray | None] | None
+type Column = np.ndarray | Lazy[np.ndarray | None] | None
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class FirstAndLast:
     first: np.ndarray
     last: np.ndarray
 
-    def __getitem__(self, entries: np.ndarray) -> "FirstAndLast":
+    def __getitem__(self, entries: np.ndarray) -> FirstAndLast:
         first = self.first[entries]
         return FirstAndLast(first, first if self.last is self.first else self.last[entries])
 
@@ -47,7 +47,7 @@ class Ratings:
     @classmethod
     def of(
         cls, users: Ids, items: Ids, user: np.ndarray, item: np.ndarray, value: Column = None, time: Column = None
-    ) -> "Ratings":
+    ) -> Ratings:
         """From the rows of a log, in any order. `user` and `item` are positions in `users` and `items`."""
         known = Ragged.of_distinct(user, item, len(users), len(items))
         repeats = len(user) - len(known.values)
@@ -161,7 +161,7 @@ class Ratings:
             columns["timestamp"] = self.first_times
         return pd.DataFrame(columns)
 
-    def keep(self, mask: np.ndarray) -> "Ratings":
+    def keep(self, mask: np.ndarray) -> Ratings:
         """Some of the ratings, with users and items where they were."""
         if mask.all():
             return self
@@ -169,7 +169,7 @@ class Ratings:
         times = _masked(self._times, mask)
         return replace(self, known=self.known.keep(mask), _values=values, _times=times)
 
-    def before(self, cut: float | np.ndarray) -> "Ratings":
+    def before(self, cut: float | np.ndarray) -> Ratings:
         """The ratings as they stood before a time, or a time for each. One that changed later is as first given."""
         times = self._times.get()
         assert times is not None, "the caller has required times"
@@ -184,7 +184,7 @@ class Ratings:
         past = replace(self, _values=Lazy(lambda: rewound(values.get())), _times=Lazy.of(rewound(times)))
         return past.keep(times.first < cut)
 
-    def over(self, catalogue: Ids) -> "Ratings":
+    def over(self, catalogue: Ids) -> Ratings:
         """The ratings of these items, by their positions there."""
         if catalogue.labels == self.items.labels:
             return self
@@ -192,7 +192,7 @@ class Ratings:
         kept = self.keep(moved[self.known.values] >= 0)
         return replace(kept, items=catalogue, known=Ragged(kept.known.starts, moved[kept.known.values]))
 
-    def among(self, users: Ids) -> "Ratings":
+    def among(self, users: Ids) -> Ratings:
         """The ratings of these users, by their positions there. Any that are new have none."""
         if users.labels == self.users.labels:
             return self
@@ -200,7 +200,7 @@ class Ratings:
         kept = self.keep(moved >= 0)
         return replace(kept, users=users, known=Ragged.from_owners(moved[moved >= 0], kept.known.values, len(users)))
 
-    def joined(self, more: "Ratings") -> "Ratings":
+    def joined(self, more: Ratings) -> Ratings:
         """These and more, over the same users and items."""
         user = np.append(self.known.owners, more.known.owners)
         item = np.append(self.known.values, more.known.values)

@@ -8,7 +8,7 @@ import numpy as np
 from surprise_cli.core.seeds import draws
 from surprise_cli.data.ids import Ids
 
-SampleSize = int | Literal["all", "auto"]
+type SampleSize = int | Literal["all", "auto"]
 
 
 def sample_size(population: int) -> int:

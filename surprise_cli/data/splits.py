@@ -16,7 +16,7 @@ _UNTIMED = " Or use `split: random`."
 class Split(Component):
     relevant_from: float | None = Field(None, description="The least held-out rating that counts as a hit.")
 
-    def each_fold(self) -> list["Split"]:
+    def each_fold(self) -> list[Split]:
         """The divisions to run. Most splits make one."""
         return [self]
 
@@ -24,7 +24,7 @@ class Split(Component):
         """The training part and the held-out part, over the same users and items."""
         raise NotImplementedError
 
-    def for_validation(self) -> "Split":
+    def for_validation(self) -> Split:
         """A like split of the training part, to tune on."""
         return self
 

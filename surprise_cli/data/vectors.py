@@ -1,14 +1,13 @@
 """The user's own item embeddings."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from surprise_cli.data.ids import Ids
 
-Matrix: TypeAlias = np.ndarray | sp.csr_array
+type Matrix = np.ndarray | sp.csr_array
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Vectors:
     ids: Ids
     matrix: Matrix
 
-    def over(self, catalogue: Ids) -> "Vectors":
+    def over(self, catalogue: Ids) -> Vectors:
         """The vectors of these items, all of which must have one."""
         if catalogue.labels == self.ids.labels:
             return self

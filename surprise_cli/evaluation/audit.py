@@ -73,7 +73,7 @@ class Audit:
         return paired_tests(by_user | yardsticks, product(by_user, yardsticks), self.measures)
 
     @classmethod
-    def pooled(cls, runs: Sequence["Audit"]) -> "Audit":
+    def pooled(cls, runs: Sequence[Audit]) -> Audit:
         first = runs[0]
         systems = {name: Scores.pooled([run.systems[name] for run in runs]) for name in first.systems}
         shared = [name for name in first.yardsticks if all(name in run.yardsticks for run in runs)]
@@ -86,7 +86,7 @@ def depth_column(model: Model) -> str:
     return "content_depth" if model.content else "taste_depth"
 
 
-def longest_lists(evaluator: "Evaluator", systems: Sequence[Lists]) -> np.ndarray:
+def longest_lists(evaluator: Evaluator, systems: Sequence[Lists]) -> np.ndarray:
     """For each user, the length of their longest list; 0 with none."""
     lengths = np.zeros(len(evaluator.ratings.users), np.int64)
     for lists in systems:
@@ -95,7 +95,7 @@ def longest_lists(evaluator: "Evaluator", systems: Sequence[Lists]) -> np.ndarra
 
 
 def audit(
-    evaluator: "Evaluator",
+    evaluator: Evaluator,
     systems: Mapping[str, Lists],
     how: Measurement,
     yardsticks: bool = True,
@@ -129,7 +129,7 @@ def audit(
     return Audit(how.spec, scored, beside, how.metrics, correlation, known_to, other.options.model if other else None)
 
 
-def _key(evaluator: "Evaluator", how: Measurement) -> str:
+def _key(evaluator: Evaluator, how: Measurement) -> str:
     """Covers all that the scores of given lists depend on."""
     primitive = [] if how.primitive is None else [how.primitive.users, how.primitive.items.values]
     metrics = [metric.key for metric in how.metrics]
@@ -137,7 +137,7 @@ def _key(evaluator: "Evaluator", how: Measurement) -> str:
     return digest(*data, evaluator.options.seed, metrics, *primitive)
 
 
-def _own_choices(evaluator: "Evaluator", is_listed: np.ndarray, how: Measurement) -> dict[str, Scores]:
+def _own_choices(evaluator: Evaluator, is_listed: np.ndarray, how: Measurement) -> dict[str, Scores]:
     """The depth of the new items that the listed users went on to choose."""
     if how.held_out is None or BubbleDepth() not in how.metrics:
         return {}
@@ -164,7 +164,7 @@ def model_of_other_kind(model: Model, dataset: Dataset) -> Model | None:
     return None if items.titles is None else TitleWords()
 
 
-def _evaluator_in(evaluator: "Evaluator", model: Model) -> "Evaluator | None":
+def _evaluator_in(evaluator: Evaluator, model: Model) -> Evaluator | None:
     """The second opinion is an extra, so data that cannot give it does not stop the audit."""
     try:
         other = evaluator.in_model(model)
@@ -175,7 +175,7 @@ def _evaluator_in(evaluator: "Evaluator", model: Model) -> "Evaluator | None":
     return other
 
 
-def _depth_in(other: "Evaluator", evaluator: "Evaluator", lists: Lists) -> pd.DataFrame:
+def _depth_in(other: Evaluator, evaluator: Evaluator, lists: Lists) -> pd.DataFrame:
     """By the users' positions in `evaluator`, over the listed items that `other` can represent."""
     moved = lists.moved(evaluator.ratings, other.ratings)
     if not len(moved):
@@ -185,7 +185,7 @@ def _depth_in(other: "Evaluator", evaluator: "Evaluator", lists: Lists) -> pd.Da
     return by_user.set_axis(evaluator.ratings.users.find(other.ratings.users)[by_user.index])
 
 
-def _popularity_correlation(evaluator: "Evaluator", spec: SpaceSpec) -> float:
+def _popularity_correlation(evaluator: Evaluator, spec: SpaceSpec) -> float:
     key = "popularity", evaluator.ratings.known_key, evaluator.spaces.key(spec)
     return evaluator.memo.get(key, lambda: evaluator.executor.map(_probe_popularity, evaluator.spaces, [(spec,)])[0])
 

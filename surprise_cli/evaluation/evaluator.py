@@ -5,12 +5,13 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import pandas as pd
 
 from surprise_cli.core import defaults
 from surprise_cli.core.cache import Cache
+from surprise_cli.core.components import require_libraries
 from surprise_cli.core.errors import ConfigError
 from surprise_cli.core.executor import executor_for
 from surprise_cli.core.memo import Memo
@@ -49,11 +50,9 @@ from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.distances import Cosine, Distance, distance_from
 from surprise_cli.space.models import Model
 
-T = TypeVar("T")
-R = TypeVar("R")
 # A component's name, or a mapping of `name` and its parameters.
-Named = str | Mapping[str, Any]
-Systems = ListSource | list[ListSource] | Mapping[str, ListSource]
+type Named = str | Mapping[str, Any]
+type Systems = ListSource | list[ListSource] | Mapping[str, ListSource]
 
 
 class Evaluator:
@@ -131,6 +130,7 @@ class Evaluator:
             "scheduler": scheduler,
         }
         options = validate(Options, given)
+        require_libraries(options)
         if vectors is not None and options.model.content and "vectors" not in options.model.needs:
             raise ConfigError(f"Model '{options.model.name}' does not use vectors. Give either vectors or a model.")
         reader = Reader(options)
@@ -481,7 +481,7 @@ class Evaluator:
         self.reader.require_named_columns()
         return tuple(self.reader.readings)
 
-    def each(self, function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
+    def each[T, R](self, function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
         """Work through spaces or periods, as many at once as the cores and the memory budget allow."""
         width = self.executor.width() if self.executor.users_a_task or self.spaces.holds_several else 1
         return parallel_map(function, items, label, width)

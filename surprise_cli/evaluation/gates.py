@@ -110,7 +110,7 @@ def unequal_lengths(first: Scores, second: Scores) -> str:
 
 
 def score_gate(
-    evaluator: "Evaluator",
+    evaluator: Evaluator,
     audit: Audit,
     how: Measurement,
     attendance: dict[str, Attendance],
@@ -142,7 +142,7 @@ def _floor(name: str, scores: Scores, least: float) -> Check:
 
 
 def _relative(
-    evaluator: "Evaluator", audit: Audit, how: Measurement, name: str, baseline: str, thresholds: Thresholds
+    evaluator: Evaluator, audit: Audit, how: Measurement, name: str, baseline: str, thresholds: Thresholds
 ) -> list[Check]:
     new, old = audit.systems[name], audit.systems[baseline]
     losses = {}
@@ -175,7 +175,7 @@ def _in_words(loss: Estimate, allowed: float, failed: bool) -> str:
     return f"worse by {loss.text('.4f')}, within {allowed:g}"
 
 
-def _permutation_test(evaluator: "Evaluator", how: Measurement, measure: str, first: Lists, second: Lists) -> Estimate:
+def _permutation_test(evaluator: Evaluator, how: Measurement, measure: str, first: Lists, second: Lists) -> Estimate:
     """First less second, for a metric of the whole system. Were the two alike, swaps would change nothing."""
     how = replace(how, metrics=tuple(metric for metric in how.metrics if metric.column == measure))
     users = np.intersect1d(first.users, second.users)

@@ -34,17 +34,17 @@ def announce(counts: Mapping[str, int], prefix: str = "") -> dict[str, int]:
     return kept
 
 
-def parse_metrics(evaluator: "Evaluator", names: Any) -> list[Metric]:
+def parse_metrics(evaluator: Evaluator, names: Any) -> list[Metric]:
     metrics = METRICS.sweep(names)
     require_held_out(metrics, evaluator.held_out is not None, "Give --held-out")
     return metrics
 
 
-def read_one_system(evaluator: "Evaluator", source: Any, system: str | None = None) -> ListFile:
+def read_one_system(evaluator: Evaluator, source: Any, system: str | None = None) -> ListFile:
     return one_system(list(evaluator.reader.systems(source).values()), system)
 
 
-def match(evaluator: "Evaluator", file: ListFile, options: ListOptions) -> Matched:
+def match(evaluator: Evaluator, file: ListFile, options: ListOptions) -> Matched:
     matched = file.match(evaluator.ratings, options.drop_unknown, options.top_n)
     if not options.new_only:
         return matched
@@ -61,7 +61,7 @@ def match(evaluator: "Evaluator", file: ListFile, options: ListOptions) -> Match
 
 
 def measurement(
-    evaluator: "Evaluator", metrics: Sequence[Metric], primitive: Any, systems: Sequence[Lists], options: ListOptions
+    evaluator: Evaluator, metrics: Sequence[Metric], primitive: Any, systems: Sequence[Lists], options: ListOptions
 ) -> Measurement:
     """`primitive` is an algorithm, or a source of lists."""
     held_out = evaluator.held_out

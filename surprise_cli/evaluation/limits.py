@@ -45,7 +45,7 @@ class _Remembered:
 
 
 def limits_of(
-    evaluator: "Evaluator",
+    evaluator: Evaluator,
     spec: SpaceSpec,
     known: Ragged,
     lengths: np.ndarray,

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import AfterValidator, ByteSize, Field, model_validator
 
@@ -18,8 +18,6 @@ from surprise_cli.metrics.limits import LIMITS, Limits
 from surprise_cli.space.distances import DISTANCES, Distance
 from surprise_cli.space.models import MODELS, Model
 from surprise_cli.space.spec import SpaceSpec
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _a_budget(size: int) -> int:
@@ -70,7 +68,7 @@ class ListOptions(Settings):
     period: Period = defaults.PERIOD
 
 
-def naming_unknown_options(function: F) -> F:
+def naming_unknown_options[F: Callable[..., Any]](function: F) -> F:
     """A misspelt keyword is a bad option like any other: a `ConfigError` with the nearest choice."""
 
     @functools.wraps(function)

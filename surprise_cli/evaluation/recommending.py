@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from surprise_cli.evaluation.evaluator import Evaluator
 
 
-def make_lists(evaluator: "Evaluator", algorithm: Recommender, measured: SpaceSpec, request: Request) -> Lists:
+def make_lists(evaluator: Evaluator, algorithm: Recommender, measured: SpaceSpec, request: Request) -> Lists:
     """A list for each user of the request; it is empty if they know the whole catalogue."""
     algorithm, read = algorithm.resolved(measured)
     fit = partial(_list_maker, algorithm, read, evaluator.options.seed)
@@ -25,7 +25,7 @@ def make_lists(evaluator: "Evaluator", algorithm: Recommender, measured: SpaceSp
     return Lists.joined(evaluator.executor.fit_and_apply(fit, evaluator.spaces, parts))
 
 
-def cached_lists(evaluator: "Evaluator", algorithm: Recommender, measured: SpaceSpec, request: Request) -> Lists:
+def cached_lists(evaluator: Evaluator, algorithm: Recommender, measured: SpaceSpec, request: Request) -> Lists:
     """The same through the disk cache, for a request with no times."""
     spaces = evaluator.spaces
     resolved, read = algorithm.resolved(measured)
@@ -42,7 +42,7 @@ def cached_lists(evaluator: "Evaluator", algorithm: Recommender, measured: Space
 
 
 def lists_alongside(
-    evaluator: "Evaluator",
+    evaluator: Evaluator,
     algorithm: Recommender,
     measured: SpaceSpec,
     lengths: np.ndarray,

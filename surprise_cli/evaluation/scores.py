@@ -95,7 +95,7 @@ class Scores:
                 row |= found.columns(measure) | {f"{measure}_users": found.users}
         return row | self.totals
 
-    def with_depth(self, name: str, by_user: pd.DataFrame) -> "Scores":
+    def with_depth(self, name: str, by_user: pd.DataFrame) -> Scores:
         """With the bubble depth of another `by_user` as a further measure."""
         aligned = by_user.reindex(index=self.rows.index, columns=[DEPTH, DEPTH + PSEUDO, DEPTH + SHARED])
         rows = self.rows.assign(**{name: aligned[DEPTH].to_numpy()})
@@ -104,7 +104,7 @@ class Scores:
         return replace(self, rows=rows, pseudo_values=pseudo_values, measures=(*self.measures, name))
 
     @classmethod
-    def pooled(cls, runs: Sequence["Scores"]) -> "Scores":
+    def pooled(cls, runs: Sequence[Scores]) -> Scores:
         """Each user's mean over seeds and folds, so that the user stays the unit. The lists are the first run's."""
         first = runs[0]
         if len(runs) == 1:
@@ -145,7 +145,7 @@ def require_held_out(metrics: Sequence[Metric], available: bool, remedy: str) ->
             raise ConfigError(f"metric '{metric.name}' needs held-out ratings. {remedy}{other}.")
 
 
-def score_lists(evaluator: "Evaluator", lists: Lists, how: Measurement) -> Scores:
+def score_lists(evaluator: Evaluator, lists: Lists, how: Measurement) -> Scores:
     """Normalised surprise and the metrics, for lists in the order of their users. All those users have a history."""
     counts: Counter[str] = Counter()
     if how.past is None:
@@ -178,12 +178,12 @@ def score_lists(evaluator: "Evaluator", lists: Lists, how: Measurement) -> Score
     return _assembled(lists, columns, values, (SURPRISE,), counts, items)
 
 
-def score_metrics(evaluator: "Evaluator", lists: Lists, how: Measurement) -> Scores:
+def score_metrics(evaluator: Evaluator, lists: Lists, how: Measurement) -> Scores:
     """The metrics alone, without the cost of limits."""
     return _assembled(lists, {}, metric_values(evaluator, lists, how), (), Counter(), None)
 
 
-def metric_values(evaluator: "Evaluator", lists: Lists, how: Measurement) -> dict[str, MetricValue]:
+def metric_values(evaluator: Evaluator, lists: Lists, how: Measurement) -> dict[str, MetricValue]:
     return _measured(evaluator, lists, how, with_surprise=False)[0]
 
 
@@ -214,7 +214,7 @@ def _assembled(
 
 
 def _measured(
-    evaluator: "Evaluator", lists: Lists, how: Measurement, with_surprise: bool
+    evaluator: Evaluator, lists: Lists, how: Measurement, with_surprise: bool
 ) -> tuple[dict[str, MetricValue], ItemSurprise | None]:
     task = lists, how, evaluator.options.seed, with_surprise
     return evaluator.executor.map(_measure, evaluator.spaces, [task])[0]

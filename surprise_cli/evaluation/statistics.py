@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.mean, f"{name}_low": self.ci_low, f"{name}_high": self.ci_high}
 
-    def clipped(self, low: float, high: float) -> "Estimate":
+    def clipped(self, low: float, high: float) -> Estimate:
         return self._replace(
             ci_low=float(np.clip(self.ci_low, low, high)), ci_high=float(np.clip(self.ci_high, low, high))
         )
@@ -48,7 +48,7 @@ class _Mean(NamedTuple):
     freedom: float
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "_Mean":
+    def of(cls, values: np.ndarray) -> _Mean:
         return cls(values.mean(), values.var(ddof=1) / len(values), len(values) - 1)
 
     def estimate(self, users: int) -> Estimate:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from surprise_cli.evaluation.evaluator import Evaluator
 
 
-def stock(evaluator: "Evaluator", users: SampleSize, length: int | None) -> pd.DataFrame:
+def stock(evaluator: Evaluator, users: SampleSize, length: int | None) -> pd.DataFrame:
     if length is not None and length < 1:
         raise ConfigError("length must be 1 or more.")
     ratings = evaluator.ratings

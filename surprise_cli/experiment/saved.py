@@ -66,7 +66,7 @@ def open_results(folder: str | os.PathLike[str]) -> SavedResults:
     try:
         manifest = json.loads(Path(folder, MANIFEST).read_text(encoding="utf-8"))
         is_newer = manifest["format"] > FORMAT
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise DataError(f"{folder}: has no readable {MANIFEST}, so it is not a results folder.") from None
     if is_newer:
         raise DataError(

@@ -81,7 +81,7 @@ def _checked_encoding(encoding: str | dict[str, str]) -> str | dict[str, str]:
     if isinstance(encoding, str):
         try:
             "".encode(encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"unknown encoding {encoding!r}. Try utf-8, utf-16, latin-1 or cp1252.") from None
         return encoding
     checked = {}

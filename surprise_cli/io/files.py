@@ -11,11 +11,10 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from compression import zstd
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.excerpts import escaped
@@ -43,17 +42,12 @@ def _open_zip(path: Path, mode: str) -> Iterator[Any]:
             yield member
 
 
-def _open_zstd(path: Path, mode: str) -> Any:
-    stream = pa.output_stream if mode == "wb" else pa.input_stream
-    return stream(str(path), "zstd")
-
-
-_OPENERS: dict[str, Callable[[Path, str], Any]] = {
+_OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _open_zip,
-    ".zst": _open_zstd,
+    ".zst": zstd.open,
 }
 
 
@@ -98,7 +92,7 @@ def open_bytes(path: Path) -> Iterator[Any]:
             note_read(path)
             with open_compressed(path, "rb") as file:
                 yield file
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile) as error:
         cause = escaped(getattr(error, "strerror", None) or error)
         raise DataError(f"{label(path)}: cannot be read ({cause}). Check the path and the file.") from error
 
@@ -114,7 +108,7 @@ def read_bytes(path: Path) -> bytes:
     return content.getvalue()
 
 
-def read_text(path: Path, encoding: str, kind: str | None = None) -> Generator[str, None, None]:
+def read_text(path: Path, encoding: str, kind: str | None = None) -> Generator[str]:
     """The text in pieces that end with whole lines. `kind` names the input in the advice about its encoding."""
     limit = _limit(path)
     # A JSON document is often one long line.

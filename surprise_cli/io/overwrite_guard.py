@@ -5,9 +5,8 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
-Identity: TypeAlias = tuple[int, int]
+type Identity = tuple[int, int]
 
 # Not a context variable, since threads that a command starts read files too.
 _watchers: dict[int, set[Identity]] = {}
@@ -17,7 +16,7 @@ def identity(file: Path | int) -> Identity | None:
     """The same for every name of a file. None for a pipe or a device, which hold nothing to lose."""
     try:
         status = os.stat(file)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 

@@ -128,7 +128,7 @@ class Reader:
         """A row for each user of the ratings, in their order, and a column of text for each attribute."""
         return read_user_attributes(source, replace(self._context("segments"), known=_ids_of(ratings)))
 
-    def copy(self) -> "Reader":
+    def copy(self) -> Reader:
         """One that knows the same ratings, and goes on with a record of its own."""
         met = defaultdict(set, {kind: set(names) for kind, names in self._met.items()})
         return replace(self, readings=list(self.readings), _met=met)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,6 @@ from surprise_cli.io.cells.values import Cells
 from surprise_cli.io.columns import plain
 from surprise_cli.io.excerpts import quoted
 
-T = TypeVar("T")
-
 
 class ArrowLike(Protocol):
     """An Arrow table, a Polars DataFrame, or anything else that hands its columns to Arrow."""
@@ -35,9 +33,7 @@ class LazyTable(Protocol):
     def collect(self) -> Any: ...
 
 
-Source: TypeAlias = (
-    str | os.PathLike[str] | pd.DataFrame | ArrowLike | LazyTable | Mapping[Any, Any] | tuple[Any, Any, Any]
-)
+type Source = str | os.PathLike[str] | pd.DataFrame | ArrowLike | LazyTable | Mapping[Any, Any] | tuple[Any, Any, Any]
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,7 @@ class Table:
             cells = cells.cast(pa.dictionary(pa.int32(), kind))
         return cells if cells.type == kind else cells.cast(kind)
 
-    def take(self, rows: np.ndarray, data: pa.Table | None = None) -> "Table":
+    def take(self, rows: np.ndarray, data: pa.Table | None = None) -> Table:
         """Some of the rows; or other `data`, each row of which came from that row here."""
         return replace(
             self,
@@ -86,7 +82,7 @@ class Table:
     def _origins(self, rows: Any) -> Any:
         return rows if self.origins is None else self.origins[rows]
 
-    def alone(self, column: int) -> "Table":
+    def alone(self, column: int) -> Table:
         """One column, to be parsed later. It is copied, since a caller's DataFrame may change meanwhile."""
         data = self.data.select([column])
         if self.typed:
@@ -100,7 +96,7 @@ class Table:
             return DataError(f"{file}, line {self.lines[row]}: {problem}.")
         return DataError(f"{self.source}, row {self._origins(row) + 1}: {problem}.")
 
-    def parsed(self, column: int, parse: Callable[[Cells], T]) -> T:
+    def parsed[T](self, column: int, parse: Callable[[Cells], T]) -> T:
         cells = self.cells(column)
         try:
             return parse(cells)

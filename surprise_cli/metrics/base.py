@@ -105,7 +105,7 @@ class Jackknife(NamedTuple):
     shared_variance: float = 0.0  # Of the mean, from an error that all users share, and so no pseudo-value shows.
 
 
-MetricValue = np.ndarray | float | Jackknife
+type MetricValue = np.ndarray | float | Jackknife
 
 
 class Metric(Component):

@@ -45,7 +45,7 @@ class Peers:
     own: np.ndarray
 
     @classmethod
-    def of(cls, ratings: Ratings, users: np.ndarray, sizes: np.ndarray, seed: int) -> "Peers":
+    def of(cls, ratings: Ratings, users: np.ndarray, sizes: np.ndarray, seed: int) -> Peers:
         """For lists whose `users` knew so many items: `sizes`."""
         order = by_history_size(ratings, seed)
         keys = _sort_keys(ratings.known.lengths[order], ratings.users.hashes[order], seed)

@@ -20,7 +20,7 @@ from surprise_cli.space.spaces import Space
 from surprise_cli.space.spec import SpaceSpec
 
 # From positions of users to an array of those users by all items. Higher is better.
-Scorer = Callable[[np.ndarray], np.ndarray]
+type Scorer = Callable[[np.ndarray], np.ndarray]
 _USERS_CHECKED = 64
 
 
@@ -61,19 +61,19 @@ class Request:
     known: Ragged | None = None  # What each knows, where that is not all that they rated.
     ties_allowed: bool = False  # A yardstick is wanted even where every item is as popular as the next.
 
-    def take(self, rows: slice) -> "Request":
+    def take(self, rows: slice) -> Request:
         availability = None if self.availability is None else self.availability.take(rows)
         known = None if self.known is None else self.known.take(rows)
         return replace(self, users=self.users[rows], availability=availability, known=known)
 
-    def parts(self, spaces: SpaceCache) -> list["Request"]:
+    def parts(self, spaces: SpaceCache) -> list[Request]:
         """As many users at a time as the memory budget has scores for."""
         size = spaces.memory // 16 // (4 * spaces.size)
         return [self.take(rows) for rows in blocks(len(self.users), size)]
 
 
 # What a fitted algorithm is to the rest of the package.
-ListMaker = Callable[[Request], Lists]
+type ListMaker = Callable[[Request], Lists]
 
 
 class TiedScores(DataError):
@@ -113,7 +113,7 @@ class Recommender(Component):
         """Whether its lists were made elsewhere, so that it cannot be fitted again."""
         return False
 
-    def resolved(self, measured: SpaceSpec) -> tuple["Recommender", SpaceSpec | None]:
+    def resolved(self, measured: SpaceSpec) -> tuple[Recommender, SpaceSpec | None]:
         """The algorithm at work and the space that it reads, when surprise is `measured` in this one.
 
         Configs that resolve alike share their lists.
@@ -124,7 +124,7 @@ class Recommender(Component):
         """Learn, once, and return the model: a function from an array of users to their scores, users by items."""
         raise NotImplementedError
 
-    def fitted(self, training: Training) -> "FittedModel":
+    def fitted(self, training: Training) -> FittedModel:
         """What `fit` gives, kept for as long as the memory budget allows."""
         spaces = training.spaces
         key = spaces.identity, self, training.spec, training.seed

@@ -16,6 +16,7 @@ class MultVae(Recommender):
     """A variational autoencoder with a multinomial likelihood over each user's items. Needs the `vae` extra."""
 
     name = "mult-vae"
+    needs_library = "torch"
 
     latent: int = Field(100, ge=1, le=4096)
     epochs: int = Field(30, ge=1, le=10_000)

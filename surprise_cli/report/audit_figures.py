@@ -45,7 +45,7 @@ def spread(values: Mapping[str, pd.Series], looks: Mapping[str, Mapping[str, str
     edges = np.linspace(-1 if measure == DEPTH else 0, 1, 21)
     for name, each in values.items():
         counts = np.histogram(each.dropna(), edges)[0]
-        ax.stairs(100 * counts / max(counts.sum(), 1), edges, color=looks[name]["color"], linewidth=1.6)
+        ax.stairs(100 * counts / max(int(counts.sum()), 1), edges, color=looks[name]["color"], linewidth=1.6)
     legend(figure, {name: {"color": looks[name]["color"]} for name in values})
     return figure
 

@@ -9,7 +9,7 @@ import pandas as pd
 from surprise_cli.evaluation.score.verdict import Verdict
 from surprise_cli.evaluation.statistics import Estimate
 
-Cells = frozenset[tuple[int, str]]  # Each is a row's number and a column's name.
+type Cells = frozenset[tuple[int, str]]  # Each is a row's number and a column's name.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Figure:
     is_narrow: bool = False  # Narrow figures stand side by side where there is room, and stay legible on a phone.
 
 
-Exhibit = Table | Figure
+type Exhibit = Table | Figure
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ class Reranked(Recommender, RerankOptions):
     def reads_a_file(self) -> bool:
         return self.base.reads_a_file
 
-    def validated_like(self, split: Split | None) -> "Reranked":
+    def validated_like(self, split: Split | None) -> Reranked:
         """A budget holds best on a test part if it was tuned on a part of the same kind."""
         if split is None or self.max_loss is None or self.validation is not None:
             return self

@@ -91,7 +91,7 @@ class RerankMethod(Component):
         """If not, it may be given distances that are exact only between near neighbours, which is far quicker."""
         return True
 
-    def order_all(self, batch: "Batch", weights: Sequence[float]) -> list[np.ndarray]:
+    def order_all(self, batch: Batch, weights: Sequence[float]) -> list[np.ndarray]:
         """For each weight, the orders of all the lists, joined. Override this only to do the same work faster."""
         starts = batch.ordered_starts
         orders = [np.empty(starts[-1], np.int32) for _ in weights]

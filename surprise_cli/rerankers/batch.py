@@ -39,7 +39,7 @@ class Batch:
     needs_far: bool = False  # Whether `candidates` must have exact distances between items that are not neighbours.
 
     @classmethod
-    def of(cls, method: RerankMethod, training: Training, lists: Lists, pool: int, length: int | None) -> "Batch":
+    def of(cls, method: RerankMethod, training: Training, lists: Lists, pool: int, length: int | None) -> Batch:
         listed = np.flatnonzero(np.bincount(lists.items.values))
         return cls(method, training, lists, pool, length, method.prepare(training), listed)
 
@@ -51,7 +51,7 @@ class Batch:
         """How many places are judged."""
         return self.length or defaults.TOP_N
 
-    def take(self, rows: np.ndarray) -> "Batch":
+    def take(self, rows: np.ndarray) -> Batch:
         return replace(self, lists=self.lists.take(rows))
 
     def reranked(self, weight: float) -> Lists:

@@ -35,7 +35,7 @@ class Examples:
     is_discounted: bool
 
     @classmethod
-    def by_ndcg(cls, batch: Batch, held: Ragged, counts: np.ndarray, most: int = MOST_USERS) -> "Examples":
+    def by_ndcg(cls, batch: Batch, held: Ragged, counts: np.ndarray, most: int = MOST_USERS) -> Examples:
         """`held` and `counts` have, for each user of the ratings, their held-out items and how many are relevant."""
         batch = _one_list_a_user(batch, counts > 0, most)
         listed = batch.lists.items
@@ -44,7 +44,7 @@ class Examples:
         return cls(batch, hits / np.repeat(ideal, listed.lengths), True)
 
     @classmethod
-    def by_overlap(cls, batch: Batch, most: int = MOST_USERS) -> "Examples":
+    def by_overlap(cls, batch: Batch, most: int = MOST_USERS) -> Examples:
         """With nothing held out, all that can be measured is the share of the base list that stays."""
         batch = _one_list_a_user(batch, np.ones(len(batch.training.ratings.users), bool), most)
         listed = batch.lists.items

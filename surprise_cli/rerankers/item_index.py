@@ -36,7 +36,7 @@ class ItemIndex:
             return _look_up(self._slots, ids.astype(np.int64, copy=False))
         try:
             return _look_up(self._slots, np.frombuffer(array("q", list(ids)), np.int64))
-        except (TypeError, OverflowError):
+        except TypeError, OverflowError:
             pass  # Not all of them are integers.
         parsed = [_number(_label(each)) for each in ids]
         positions = _look_up(self._slots, np.array([number or 0 for number in parsed], np.int64))

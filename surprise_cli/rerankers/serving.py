@@ -171,7 +171,7 @@ class Reranker:
             )
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], *, plug_ins: Iterable[type] = ()) -> "Reranker":
+    def load(cls, folder: str | os.PathLike[str], *, plug_ins: Iterable[type] = ()) -> Reranker:
         """Read what `save` wrote. Nothing in the folder is run or imported.
 
         Args:

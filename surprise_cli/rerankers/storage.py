@@ -138,7 +138,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
         raise DataError(f"{folder} is not a saved re-ranker: there is no {MANIFEST} in it.")
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise _damaged(folder, f"{MANIFEST} cannot be read") from None
     if not isinstance(manifest, dict) or manifest.get("kind") != _MARK:
         raise DataError(f"{folder} is not a saved re-ranker: its {MANIFEST} is not one of ours.")

@@ -22,7 +22,7 @@ from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.vectors import checked_for, packed, unpacked
 
 # Arguments: the users who rated both items, the first, the second, and anything at all.
-CountForm = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
+type CountForm = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 
 
 class SpaceCache:
@@ -44,14 +44,14 @@ class SpaceCache:
         self._keys = Memo()
         self._vectors = Memo()
 
-    def of(self, dataset: Dataset) -> "SpaceCache":
+    def of(self, dataset: Dataset) -> SpaceCache:
         """The spaces of other data, such as another fold, within this same budget. Equal content is shared."""
         other = SpaceCache(dataset, self.store, self.memory)
         other.held = self.held
         other.models = self.models
         return other
 
-    def without_matrices(self) -> "SpaceCache":
+    def without_matrices(self) -> SpaceCache:
         """For work that touches few of the pairs, and would not repay a matrix."""
         other = self.of(self.dataset)
         other.holds_matrices = False

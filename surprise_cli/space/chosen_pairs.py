@@ -14,7 +14,7 @@ from surprise_cli.core.kernels import lean_regrouping_kernel, regrouping_subrout
 from surprise_cli.space.logarithms import log
 
 # dist(items[e], known[e]) for each e, from those two arrays.
-PairFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type PairFunction = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Formula(IntEnum):

@@ -82,7 +82,7 @@ class _Approach:
         np.subtract(side.heights, self.depths, out=self.depths)
         self.shallowest = np.minimum.reduceat(self.depths, side.starts[:-1], axis=1) - other.centre_errors[:, None]
 
-    def needs(self, opposite: "_Approach", gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def needs(self, opposite: _Approach, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Whether each point must meet each of the other's clusters; and what share of each cluster must."""
         needs = np.empty(self.depths.shape, bool)
         counts = np.empty(gaps.shape, np.int32)

@@ -1,7 +1,7 @@
 """The six distances of Lima (2019), section 2.6, and the base for your own."""
 
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,8 +23,6 @@ from surprise_cli.space.chosen_pairs import (
 )
 from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
 from surprise_cli.space.smoothing import Smoothed
-
-T = TypeVar("T")
 
 
 class Distance(Component):
@@ -176,7 +174,7 @@ class KullbackLeibler(Distance):
     needs_counts = needs_direction = True
 
     def pairwise(self, vectors: Matrix, reverse: bool = False) -> PairwiseKernel:
-        def ordered(of_p: T, of_q: T) -> tuple[T, T]:
+        def ordered[T](of_p: T, of_q: T) -> tuple[T, T]:
             """As (of the items, of the known)."""
             return (of_q, of_p) if reverse else (of_p, of_q)
 

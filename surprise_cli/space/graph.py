@@ -12,7 +12,7 @@ class Graph(NamedTuple):
     distances: np.ndarray
 
     @classmethod
-    def blank(cls, size: int, width: int) -> "Graph":
+    def blank(cls, size: int, width: int) -> Graph:
         return cls(np.full((size, width), -1, np.int32), np.full((size, width), np.inf, np.float32))
 
     @property

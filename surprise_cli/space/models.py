@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from pydantic import Field
 
 from surprise_cli.core.components import Component
-from surprise_cli.core.errors import DataError, SurpriseError, import_extra
+from surprise_cli.core.errors import DataError, import_extra
 from surprise_cli.core.families import Family
 from surprise_cli.core.hashing import digest
 from surprise_cli.core.threads import serial_blas
@@ -76,6 +76,7 @@ class Doc2Vec(TextModel):
 
     name = "doc2vec"
     code = "D"
+    needs_library = "gensim"
     needs = ("english", "ratings")
     signed = slow = True
 
@@ -84,15 +85,7 @@ class Doc2Vec(TextModel):
     seed: int = Field(23, ge=0, lt=2**32)
 
     def vectors(self, dataset: Dataset) -> Matrix:
-        try:
-            from gensim.models import doc2vec
-        except ImportError as error:
-            raise SurpriseError(
-                f"Model 'doc2vec' needs gensim, which did not load ({error}), and has no build for Python 3.14 or "
-                "later. Install surprise-cli on Python 3.13 or earlier, or leave that model out, as with "
-                "--set 'model=[terms, ratings, svd]'."
-            ) from error
-
+        doc2vec = import_extra("gensim.models.doc2vec")
         with tempfile.TemporaryDirectory() as folder, serial_blas():
             # From a file, gensim trains without the GIL, so other stages run beside it.
             corpus = Path(folder, "corpus.txt")
@@ -236,6 +229,7 @@ class Sentence(TextModel):
     """Each description through a sentence encoder: a Hugging Face name, or a folder."""
 
     name = "sentence"
+    needs_library = "sentence_transformers"
     needs = ("descriptions",)
     signed = slow = True
 
@@ -249,7 +243,7 @@ class Sentence(TextModel):
         return digest(super().inputs(dataset), *self.folders)
 
     def vectors(self, dataset: Dataset) -> Matrix:
-        library = import_extra("sentence_transformers", "sentence")
+        library = import_extra("sentence_transformers")
         try:
             encoder = library.SentenceTransformer(self.encoder)
         except (OSError, ValueError) as error:

@@ -12,7 +12,7 @@ from surprise_cli.space.chosen_pairs import Formula, PairFunction
 from surprise_cli.space.graph import Graph
 
 # Arguments: the known items, and a range of the catalogue.
-BlockFunction = Callable[[np.ndarray, slice], np.ndarray]
+type BlockFunction = Callable[[np.ndarray, slice], np.ndarray]
 
 # In double precision, a difference of at least this share of its terms is good to single precision.
 DOUBLE_NOISE = 1e-7

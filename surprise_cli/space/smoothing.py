@@ -16,7 +16,7 @@ class Smoothed:
     fill: np.ndarray
 
     @classmethod
-    def of(cls, counts: Matrix) -> "Smoothed":
+    def of(cls, counts: Matrix) -> Smoothed:
         """Bayesian multiplicative treatment with the Perks prior (Lima 2019, Eq. 27).
 
         A zero becomes 1 / (D (T + 1)), with D the dimensions and T the raw total; the rest shrink to fit.

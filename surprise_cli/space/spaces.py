@@ -15,7 +15,7 @@ from surprise_cli.space.pairwise import PairwiseKernel
 from surprise_cli.space.surprise_updates import lower_by_overlaps, lower_by_rows
 
 # Arguments: the vectors, and whether to reverse the distance.
-PairwiseFactory = Callable[[Matrix, bool], PairwiseKernel]
+type PairwiseFactory = Callable[[Matrix, bool], PairwiseKernel]
 
 # The items of one batch, without a matrix. Sparse vectors are dear to gather and cheap to compare.
 _DENSE_BATCH = 2048
@@ -143,7 +143,7 @@ class StreamedSpace(Space):
         reverse = reverse and not self.symmetric
         return self._kernels.get(reverse, lambda: self._factory(self._vectors.get(), reverse))
 
-    def _of_only(self, items: np.ndarray) -> "StreamedSpace":
+    def _of_only(self, items: np.ndarray) -> StreamedSpace:
         return StreamedSpace(Lazy.of(self._vectors.get()[items]), self._factory, len(items), self.symmetric)
 
     def tiles(self, known: np.ndarray, reverse: bool = False) -> Iterator[tuple[slice, slice, np.ndarray]]:

@@ -20,7 +20,7 @@ class _Compressed(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, matrix: sp.csr_array | sp.csc_array) -> "_Compressed":
+    def of(cls, matrix: sp.csr_array | sp.csc_array) -> _Compressed:
         return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), np.asarray(matrix.data, float))
 
 

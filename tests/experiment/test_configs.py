@@ -107,4 +107,4 @@ def test_help_imports_nothing_heavy():
 
 def test_a_missing_extra_names_its_install_command(cli, files, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "pip install '.[vae]'" in cli("run", "study.yaml", "--set", "algorithm=mult-vae", status=1).stderr
+    assert "-m pip install torch" in cli("run", "study.yaml", "--set", "algorithm=mult-vae", status=1).stderr

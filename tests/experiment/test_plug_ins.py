@@ -64,8 +64,8 @@ def test_results_outlive_a_run_only_if_the_plug_in_declares_a_version(cli, own, 
     assert Path("data/cache/distances").exists() == (name == "Versioned")
 
 
+@pytest.mark.usefixtures("gensim")
 def test_an_error_in_the_background_is_not_swallowed(cli, files, monkeypatch):
-    pytest.importorskip("gensim")
     failures, real = [RuntimeError("only once")], Doc2Vec.vectors
 
     def failing(*arguments):

@@ -18,6 +18,7 @@ import surprise_cli
 ACCURACY = ["precision", "recall", "hit-rate", "mrr", "map", "ndcg"]
 ITEMS = list(range(100, 160))
 K = 10
+RECORDED = ROOT / "tests/peers/rectools"
 # The awkward users. Each of the rest has a random history, list and test part.
 NOTHING_HELD_OUT, NO_LIST, ONE_ITEM, ALL_HITS, HELD_OUT_ELSEWHERE, LISTS_KNOWN, LISTS_UNRATED = range(1, 8)
 
@@ -79,11 +80,10 @@ def ours(folder, flags):
 
 @pytest.fixture(scope="module")
 def rectools(folder):
-    if not os.environ.get("RECTOOLS_PYTHON"):
-        pytest.skip("set RECTOOLS_PYTHON to a Python that has RecTools")
-    command = [os.environ["RECTOOLS_PYTHON"], ROOT / "tests/peers/rectools_values.py"]
-    subprocess.run(command, cwd=folder, check=True, timeout=300)
-    return pd.read_csv(folder / "rectools.csv", index_col="user_id")
+    """As recorded, from these very tables."""
+    for name in ("train", "test", "lists", "vectors"):
+        assert (folder / f"{name}.csv").read_text() == (RECORDED / f"{name}.csv").read_text(), "record them again"
+    return pd.read_csv(RECORDED / "metrics.csv", index_col="user_id")
 
 
 @pytest.fixture(scope="module")
@@ -111,19 +111,16 @@ def test_accuracy(ours, name, peer, request):
     assert_equal_by_user(ours(name), theirs.drop(NO_LIST))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["novelty", "average-popularity", "coverage"])
 def test_popularity_and_coverage(ours, rectools, name):
     assert_equal_by_user(ours(name), rectools[name].drop(NO_LIST))
 
 
-@pytest.mark.slow
 def test_diversity(ours, rectools):
     assert rectools.diversity[ONE_ITEM] == 0  # We give a list with no pair no score.
     assert_equal_by_user(ours("diversity"), rectools.diversity.drop([NO_LIST, ONE_ITEM]))
 
 
-@pytest.mark.slow
 def test_the_serendipity_of_rectools_is_as_the_manual_says(case, rectools):
     train, test, lists = case
     raters = Counter(item for items in train.values() for item in items)
@@ -140,14 +137,13 @@ def test_the_serendipity_of_rectools_is_as_the_manual_says(case, rectools):
     assert_equal_by_user(rectools.serendipity, expected)
 
 
-@pytest.mark.slow
 @pytest.mark.usefixtures("rectools")
 def test_ease_has_the_weights_of_rectools_which_ranks_by_their_transpose(folder):
-    theirs = pd.read_csv(folder / "ease_transposed.csv")
+    theirs = pd.read_csv(RECORDED / "ease_transposed.csv")
     found = surprise_cli.Evaluator(folder / "train.csv").recommend({"name": "ease", "regularisation": 20}, top_n=K)
     np.testing.assert_array_equal(found[["user_id", "item_id", "rank"]], theirs[["user_id", "item_id", "rank"]])
     np.testing.assert_allclose(found.score, theirs.score, atol=1e-5)
-    assert not found.item_id.equals(pd.read_csv(folder / "ease.csv").item_id), "the manual's note is out of date"
+    assert not found.item_id.equals(pd.read_csv(RECORDED / "ease.csv").item_id), "the manual's note is out of date"
 
 
 def test_gini_is_the_mean_difference_between_two_items(case, ours):

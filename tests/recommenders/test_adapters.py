@@ -1,4 +1,4 @@
-"""The adapters against the real libraries. `make test` runs those named for LensKit in a venv that has it."""
+"""The adapters against the real libraries."""
 
 import json
 import os
@@ -220,7 +220,7 @@ def test_a_failure_inside_the_library_names_the_algorithm(ratings, name, given):
 def test_a_missing_library_names_the_install_command(ratings, monkeypatch, name):
     for module in [name, *(module for module in sys.modules if module.startswith(f"{name}."))]:
         monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(SurpriseError, match=rf"pip install '\.\[{name}\]'"):
+    with pytest.raises(SurpriseError, match=rf"Run: .* -m (pip|surprise_cli) install {name}$"):
         Evaluator(ratings).recommend(name)
     assert f"\n{name} = [" in (ROOT / "pyproject.toml").read_text()
 

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import helpers
 import numpy as np
@@ -50,13 +51,24 @@ def test_svd_is_the_unscaled_right_singular_vectors(small, rank):
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-6)
 
 
-def test_without_gensim_doc2vec_names_the_remedy(cli, files, monkeypatch):
-    monkeypatch.setitem(sys.modules, "gensim.models", None)
-    assert "Python 3.13 or earlier" in cli("run", "study.yaml", "--set", "model=doc2vec", status=1).stderr
+@pytest.mark.parametrize(
+    "job", ["run study.yaml --set model=[terms,doc2vec]", "score --ratings ratings.csv --lists lists.csv --model D"]
+)
+def test_without_gensim_doc2vec_fails_before_any_work_and_names_the_remedy(job, cli, files, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    (line,) = cli(*job.split(), status=1).stderr.splitlines()
+    assert line.endswith("-m surprise_cli install gensim")
+    assert not Path("results").exists() and not Path("data").exists()
 
 
+def test_with_no_compiler_gensim_is_not_attempted(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path)
+    assert "needs a C++ compiler" in cli("install", "gensim", status=4).stderr
+
+
+@pytest.mark.usefixtures("gensim")
 def test_doc2vec_repeats_exactly_and_brings_a_genre_together(small):
-    pytest.importorskip("gensim")
     dataset = helpers.dataset(small[0], items=small[1])
     first, second = (Doc2Vec(dimensions=16).vectors(dataset) for _ in range(2))
     np.testing.assert_array_equal(first, second)

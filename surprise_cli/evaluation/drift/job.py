@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def drift(
-    evaluator: "Evaluator", lists: Any, system: str | None, segments: Any, options: ListOptions, thresholds: Thresholds
+    evaluator: Evaluator, lists: Any, system: str | None, segments: Any, options: ListOptions, thresholds: Thresholds
 ) -> Drift:
     ratings = evaluator.ratings
     ratings.require_times("drift")
@@ -82,7 +82,7 @@ def _periods(lists: Lists, options: ListOptions) -> np.ndarray:
     return period_of(np.asarray(lists.times), options.period)
 
 
-def _sampled(evaluator: "Evaluator", lists: Lists, options: ListOptions) -> Lists:
+def _sampled(evaluator: Evaluator, lists: Lists, options: ListOptions) -> Lists:
     """So many users in each period. Those sampled in one are likely to be in the next, which pairs the changes."""
     if options.users == "all":
         return lists

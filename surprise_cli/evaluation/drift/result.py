@@ -51,7 +51,7 @@ class Drift:
     @cached_property
     def periods(self) -> pd.DataFrame:
         scores = list(self.timeline.values())
-        rows = map(_period_row, scores, [None, *scores[:-1]])
+        rows = map(_period_row, scores, [None, *scores[:-1]], strict=False)
         return pd.DataFrame(
             [{"period": self.name(number)} | row for number, row in zip(self.timeline, rows, strict=True)]
         )

@@ -15,7 +15,7 @@ WINDOW = 3  # The last period is compared with each run of up to so many earlier
 WORSE = {SURPRISE: -1, DEPTH: 1, HOMOGENEITY: 1}  # The sign of a change towards a bubble.
 
 # From a period's number to its scores in a space that is made from only the ratings of its time.
-Rescore = Callable[[int], Scores]
+type Rescore = Callable[[int], Scores]
 
 
 @dataclass(frozen=True)

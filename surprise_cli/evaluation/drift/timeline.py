@@ -42,7 +42,7 @@ class PeriodScores:
 
 
 # By the number of the period, in order. Only periods with a score are here.
-Timeline = dict[int, PeriodScores]
+type Timeline = dict[int, PeriodScores]
 
 
 def arrivals_of(dataset: Dataset) -> np.ndarray:
@@ -55,7 +55,7 @@ def arrivals_of(dataset: Dataset) -> np.ndarray:
 
 
 def score_timeline(
-    evaluator: "Evaluator", log: Log, how: Measurement, new_only: bool = False
+    evaluator: Evaluator, log: Log, how: Measurement, new_only: bool = False
 ) -> tuple[Timeline, Counter[str]]:
     """Also returns counts of what was left out."""
     numbers = np.unique(log.periods).tolist()
@@ -69,7 +69,7 @@ def score_timeline(
 
 
 def rescorer(
-    evaluator: "Evaluator", log: Log, timeline: Timeline, how: Measurement, new_only: bool = False
+    evaluator: Evaluator, log: Log, timeline: Timeline, how: Measurement, new_only: bool = False
 ) -> Callable[[int], Scores] | None:
     """From a period to its scores in the space of its own time. None if that is the same space for every period."""
     assert log.lists.times is not None and log.history.first_times is not None
@@ -107,7 +107,7 @@ def pooled_timeline(runs: Sequence[Timeline]) -> Timeline:
 
 
 def _score_period(
-    evaluator: "Evaluator", log: Log, number: int, how: Measurement, new_only: bool, yardsticks: bool = True
+    evaluator: Evaluator, log: Log, number: int, how: Measurement, new_only: bool, yardsticks: bool = True
 ) -> tuple[PeriodScores | None, Counter[str]]:
     lists = log.lists.where(log.periods == number)
     history = log.history
@@ -144,7 +144,7 @@ def _score_period(
     return PeriodScores(system, scored), counts
 
 
-def _yardstick_lists(evaluator: "Evaluator", lists: Lists, past: Past, availability: Availability) -> dict[str, Lists]:
+def _yardstick_lists(evaluator: Evaluator, lists: Lists, past: Past, availability: Availability) -> dict[str, Lists]:
     """One for each of the lists, as long, and out of the same items."""
     then = evaluator.spaces.of(replace(evaluator.dataset, ratings=past.ratings))
     training = Training(then, None, evaluator.options.seed)

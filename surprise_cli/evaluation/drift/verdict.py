@@ -21,7 +21,7 @@ from surprise_cli.evaluation.drift.timeline import Timeline
 from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
 from surprise_cli.evaluation.statistics import Estimate
 
-Namer = Callable[[int], str]  # From a period's number to its name.
+type Namer = Callable[[int], str]  # From a period's number to its name.
 SLIGHT = 0.03  # With many users almost any change is significant. One this small is not called narrowing.
 LOSS_OF_TAILORING = 0.5  # The share of its depth that a system must lose to be suspected of having broken.
 _KINDS = {
@@ -60,7 +60,7 @@ class DriftVerdict:
     @classmethod
     def of(
         cls, timeline: Timeline, name: Namer, rescore: Rescore | None = None, least: float = SLIGHT, outage: str = ""
-    ) -> "DriftVerdict":
+    ) -> DriftVerdict:
         """`outage` says why the log's last period cannot be judged, if it cannot."""
         first, *_, last = timeline
         measures = [each for each in THREE_MEASURES if each in timeline[first].system.measures]

@@ -47,7 +47,7 @@ class _Settled:
 
 
 def rerank(
-    evaluator: "Evaluator",
+    evaluator: Evaluator,
     lists: Any,
     system: str | None,
     how: RerankOptions,
@@ -90,7 +90,7 @@ def rerank(
 
 
 def reranker(
-    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+    evaluator: Evaluator, lists: Any, system: str | None, how: RerankOptions, options: ListOptions
 ) -> Reranker:
     _, workload = _start(evaluator, lists, system, how, options)
     settled = _settle(workload, how)
@@ -99,7 +99,7 @@ def reranker(
 
 
 def _start(
-    evaluator: "Evaluator", lists: Any, system: str | None, how: RerankOptions, options: ListOptions
+    evaluator: Evaluator, lists: Any, system: str | None, how: RerankOptions, options: ListOptions
 ) -> tuple[ListFile, Workload]:
     if how.max_loss is not None and evaluator.held_out is None:
         raise ConfigError("A budget needs held-out ratings to measure the loss on. Give --held-out, or a --weight.")

@@ -66,14 +66,14 @@ class Measured:
 class Gauge:
     """Measures new lists beside their base lists. What needs distances is measured on a sample of the users."""
 
-    evaluator: "Evaluator"
+    evaluator: Evaluator
     spec: SpaceSpec
     base: Lists
     sample: np.ndarray
     in_space: tuple[Metric, ...] = (BubbleDepth(), Diversity())
 
     @classmethod
-    def of(cls, evaluator: "Evaluator", base: Lists, users: SampleSize | None) -> "Gauge":
+    def of(cls, evaluator: Evaluator, base: Lists, users: SampleSize | None) -> Gauge:
         """By default the sample shrinks as the catalogue grows, so that measuring takes seconds."""
         size = evaluator.spaces.size
         local = copy.copy(evaluator)

@@ -28,15 +28,15 @@ if TYPE_CHECKING:
 class Workload:
     """Its positions are not the evaluator's: it also has the listed users who are new, and may have more items."""
 
-    evaluator: "Evaluator"
+    evaluator: Evaluator
     batch: Batch
     left_out: Counter[str]
     sorts_by_score: bool
 
     @classmethod
     def of(
-        cls, evaluator: "Evaluator", file: ListFile, method: RerankMethod, pool: int, options: ListOptions
-    ) -> "Workload":
+        cls, evaluator: Evaluator, file: ListFile, method: RerankMethod, pool: int, options: ListOptions
+    ) -> Workload:
         dataset = evaluator.dataset
         if not method.reads_space:
             # It needs no vectors, so its catalogue is every item that the ratings or the items file name.

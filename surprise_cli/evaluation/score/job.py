@@ -27,7 +27,7 @@ _NOT_METRICS = (SURPRISE, "content_depth", "taste_depth")
 
 
 def score(
-    evaluator: "Evaluator",
+    evaluator: Evaluator,
     lists: Any,
     baseline: Any,
     metrics: Any,
@@ -69,7 +69,7 @@ def score(
     return Score(found, evaluator.dataset, gate, left_out, readings, baseline_name, attributes, cautions)
 
 
-def evaluate(evaluator: "Evaluator", lists: Any, metrics: Any, primitive: Any, options: ListOptions) -> pd.DataFrame:
+def evaluate(evaluator: Evaluator, lists: Any, metrics: Any, primitive: Any, options: ListOptions) -> pd.DataFrame:
     chosen = parse_metrics(evaluator, metrics)
     matched = match(evaluator, read_one_system(evaluator, lists), options)
     how = measurement(evaluator, chosen, primitive, [matched.lists], options)
@@ -99,7 +99,7 @@ def _by_column(max_worse: dict[str, float], asked: list[Metric]) -> dict[str, fl
     return by_column
 
 
-def _metrics(evaluator: "Evaluator", asked: list[Metric], thresholds: Thresholds) -> list[Metric]:
+def _metrics(evaluator: Evaluator, asked: list[Metric], thresholds: Thresholds) -> list[Metric]:
     """The three measures, what was asked for, whatever a gate names, and accuracy if it can be had."""
     chosen = [*BUBBLE_METRICS, *asked]
     if evaluator.held_out is not None and not any(isinstance(metric, Accuracy) for metric in chosen):
@@ -115,7 +115,7 @@ def _metrics(evaluator: "Evaluator", asked: list[Metric], thresholds: Thresholds
     return chosen
 
 
-def _sampled(evaluator: "Evaluator", systems: dict[str, Lists], options: ListOptions) -> dict[str, Lists]:
+def _sampled(evaluator: Evaluator, systems: dict[str, Lists], options: ListOptions) -> dict[str, Lists]:
     """The same users for every system, so that comparisons stay paired."""
     if options.users == "all":
         return systems
@@ -136,7 +136,7 @@ def _attendance(matched: Matched, sampled: Lists, scores: Scores) -> Attendance:
 
 
 def _with_totals_of_all_users(
-    evaluator: "Evaluator", found: Audit, how: Measurement, matched: dict[str, Matched]
+    evaluator: Evaluator, found: Audit, how: Measurement, matched: dict[str, Matched]
 ) -> Audit:
     """A sample's coverage would understate the system's. Yardsticks have only the sample's lists, so get none."""
     systems = {}

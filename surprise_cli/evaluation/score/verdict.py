@@ -39,7 +39,7 @@ class Verdict:
     cautions: tuple[str, ...]
 
     @classmethod
-    def of(cls, audit: Audit, system: str, cautions: tuple[str, ...] = ()) -> "Verdict":
+    def of(cls, audit: Audit, system: str, cautions: tuple[str, ...] = ()) -> Verdict:
         scores = audit.systems[system]
         findings = []
         if DEPTH in scores.measures:

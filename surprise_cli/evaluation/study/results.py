@@ -8,7 +8,7 @@ from surprise_cli.evaluation.audit import Audit
 from surprise_cli.evaluation.drift.result import Drift
 
 # By the name of their file in the results folder, without its suffix.
-Tables = dict[str, pd.DataFrame]
+type Tables = dict[str, pd.DataFrame]
 
 
 @dataclass(frozen=True, kw_only=True)

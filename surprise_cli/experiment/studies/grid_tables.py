@@ -16,8 +16,8 @@ from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import BINS, Distribution
 
 MOST_COMPARISONS = 20_000
-ByCell = Mapping[Cell, Scores]
-Spreads = Mapping[SpaceSpec, Distribution]
+type ByCell = Mapping[Cell, Scores]
+type Spreads = Mapping[SpaceSpec, Distribution]
 
 
 def summary(by_cell: ByCell, runs: pd.DataFrame, spreads: Spreads) -> pd.DataFrame:

@@ -52,7 +52,7 @@ def _python(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # Of backslashes that escape nothing.
             return ast.literal_eval(text)
-    except (SyntaxError, TypeError, MemoryError):
+    except SyntaxError, TypeError, MemoryError:
         raise ValueError("not a literal") from None
 
 
@@ -113,7 +113,7 @@ def cell_lists(cells: Cells) -> pa.Array:
             raise BadCell(row, "is not a list, or is nested too deep") from None
     try:
         return to_arrow(parsed)
-    except (pa.ArrowException, ValueError):
+    except pa.ArrowException, ValueError:
         raise BadCell(0, "begins a column whose lists differ in shape") from None
 
 
@@ -148,7 +148,7 @@ def parse(cell: str) -> Any:
     """A printed list or record, with every scalar as text."""
     try:
         return as_text(JSON.decode(cell))
-    except (json.JSONDecodeError, RecursionError):
+    except json.JSONDecodeError, RecursionError:
         group = _group(_TOKEN.finditer(cell + "]"), 0, has_commas="," in cell)
     return group[0] if isinstance(group, list) and len(group) == 1 else group
 

@@ -135,7 +135,7 @@ def _seconds_ahead(clock: pa.Array, local: np.ndarray) -> np.ndarray:
             continue
         try:
             place = zoneinfo.ZoneInfo(zone)
-        except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+        except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
             raise BadCell(rows.argmax(), "has an unknown or ambiguous zone. Write an offset, like +05:30") from None
         wall = pd.to_datetime(np.floor(local[rows]), unit="s")
         moments = wall.tz_localize(place, ambiguous="NaT", nonexistent="NaT").tz_convert(None)

@@ -1,12 +1,10 @@
 """Numbers and truth values as people write them in a cell, and tests of what a column holds."""
 
-from typing import TypeAlias
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells: TypeAlias = pa.Array | pa.ChunkedArray
+type Cells = pa.Array | pa.ChunkedArray
 
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MISSING = r"(?i)^(|na|n/a|nan|nat|null|none|\\N)$"

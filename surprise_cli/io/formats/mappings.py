@@ -32,7 +32,7 @@ def column_of(cells: Any) -> pa.Array:
         cells = cells.tolist() if hasattr(cells, "tolist") else list(cells)
     try:
         return to_arrow(cells)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         text = [None if cell is pd.NA else as_text(cell) for cell in cells]
     if any(isinstance(cell, list) for cell in text):
         text = [as_list(cell) for cell in text]

@@ -9,7 +9,7 @@ import pandas as pd
 from surprise_cli.io.columns import plain
 from surprise_cli.io.context import Context
 
-Shape = Literal["record", "columns", "split", "wrapped", "records by key", "values by key"]
+type Shape = Literal["record", "columns", "split", "wrapped", "records by key", "values by key"]
 
 
 def is_sequence(value: Any) -> bool:

@@ -1,7 +1,6 @@
 """Whether the columns of a file with no header can play the roles that a layout gives them."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,7 +11,7 @@ from surprise_cli.io.inference import contents
 from surprise_cli.io.tables import Table
 
 # The columns of each role, in a layout that fits.
-Fit: TypeAlias = dict[str, list[int]]
+type Fit = dict[str, list[int]]
 
 ML_100K_GENRE_COUNT = 19
 

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ from surprise_cli.io.inference.list_boundaries import Grouping, how_to_tell_apar
 from surprise_cli.io.inputs.nested import PADDING, entries_of
 from surprise_cli.io.tables import Source
 
-ListSource: TypeAlias = Source | tuple[Any, Any]
+type ListSource = Source | tuple[Any, Any]
 MAX_LIST_LENGTH = 10_000
 DEFAULT_NAME = "lists"
 

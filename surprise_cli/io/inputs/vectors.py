@@ -5,7 +5,7 @@ import os
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,7 @@ from surprise_cli.io.inference.layout import Layout, infer_layout
 from surprise_cli.io.inference.list_boundaries import repeated
 from surprise_cli.io.tables import Source, Table
 
-VectorSource: TypeAlias = Source | tuple[Any, Matrix]
+type VectorSource = Source | tuple[Any, Matrix]
 ARRAY_FORMS = (".npy", ".npz")
 _ID_FILES = ("{stem}.ids", "{stem}.ids.txt", "{stem}_ids.txt", "{stem}.txt", "ids.txt", "item_ids.txt")
 
@@ -133,7 +133,7 @@ def _from_array_file(path: Path, id_file: Path | None, context: Context) -> tupl
 def _from_array(source: str, labels: Any, matrix: Any, origin_of_ids: str) -> tuple[Vectors, Reading]:
     try:
         ids, item = Table(source, pa.table({"item_id": column_of(labels)}), typed=False).encode(0)
-    except (pa.ArrowException, TypeError):
+    except pa.ArrowException, TypeError:
         raise DataError(f"{source}: must be `(item_ids, array)`, with an id for each row.") from None
     vectors = _checked(source, ids, item, matrix)
     return vectors, Reading("vectors", source, len(ids), None, len(ids), {"item": origin_of_ids}, [])

@@ -22,7 +22,7 @@ _FIRST_STRIDE = 0.3
 class MinimumSearch:
     """For one user, from their row of item surprises, negative where closed, and what each step of greedy paid."""
 
-    def __init__(self, arcs: "Arcs", row: np.ndarray, greedy_steps: np.ndarray) -> None:
+    def __init__(self, arcs: Arcs, row: np.ndarray, greedy_steps: np.ndarray) -> None:
         self.space = arcs.space
         self.k = len(greedy_steps)
         self.surprise = np.where(row >= 0, row, np.float32(np.inf))

@@ -14,7 +14,7 @@ from surprise_cli.recommenders.base import ListMaker, Recommender, Request, Trai
 
 
 class Adapter(Recommender):
-    """One `model` of a library. `name` is the library's module, and also the extra that installs it.
+    """One `model` of a library. `name` is the library's module.
 
     `fit` gives -inf to an item that the model has no score for.
     """
@@ -25,7 +25,7 @@ class Adapter(Recommender):
 
     @classmethod
     def library_version(cls) -> str:
-        return import_extra(cls.name, cls.name).__version__
+        return import_extra(cls.name).__version__
 
     @model_validator(mode="after")
     def _suits_the_library(self) -> Self:
@@ -54,7 +54,7 @@ class Adapter(Recommender):
     @property
     def model_class(self) -> Any:
         module, _, name = self.classes[self.model].rpartition(".")
-        found = getattr(import_extra(module, self.name), name, None)
+        found = getattr(import_extra(module), name, None)
         if found is None:
             raise SurpriseError(f"{self.name} {self.library_version()} has no {name}. Upgrade {self.name}.")
         return found

@@ -48,7 +48,7 @@ class CuriosityModel:
     times: np.ndarray  # When each of those became known.
 
     @classmethod
-    def of(cls, dataset: Dataset, settings: CuriositySettings, seed: int, store: Store) -> "CuriosityModel":
+    def of(cls, dataset: Dataset, settings: CuriositySettings, seed: int, store: Store) -> CuriosityModel:
         ratings = dataset.ratings
         topics = dataset.items.require_topics("The curiosity model")
         if not topics.sizes[ratings.known.values].any():

@@ -35,7 +35,7 @@ class Objective:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Objective":
+    def from_arrays(cls, arrays: Arrays) -> Objective:
         topics = Ragged(arrays["topic_starts"], arrays["topics"])
         return cls(arrays["bits"], arrays["scaled"], arrays["pair"], topics, int(arrays["topic_count"][0]))
 

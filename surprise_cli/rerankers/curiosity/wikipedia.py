@@ -105,7 +105,7 @@ class WikipediaCounts(Counts):
             if warning := answer.get("warnings", {}).get("search"):
                 raise _NoCount(f"the count for {query.get('srsearch')} may be partial: {warning}", True, retry_after)
             return int(answer["query"][section][field])
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except KeyError, TypeError, ValueError, AttributeError:
             raise _NoCount("its answer holds no count", may_pass=False) from None
 
 

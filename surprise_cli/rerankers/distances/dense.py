@@ -17,7 +17,7 @@ class DenseDistances(Distances):
     kind = "points"
 
     @classmethod
-    def of(cls, distance: Distance, vectors: Matrix) -> "DenseDistances":
+    def of(cls, distance: Distance, vectors: Matrix) -> DenseDistances:
         points = np.empty(vectors.shape, np.float32)
         centre = vectors.mean(axis=0, dtype=float)
         for rows in blocks(len(points), _ROWS_AT_ONCE):

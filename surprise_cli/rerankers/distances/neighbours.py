@@ -29,7 +29,7 @@ class NeighbourDistances(Distances):
     kind = "neighbours"
 
     @classmethod
-    def of(cls, ratings: Ratings, shrink: float, wanted: np.ndarray | None = None) -> "NeighbourDistances":
+    def of(cls, ratings: Ratings, shrink: float, wanted: np.ndarray | None = None) -> NeighbourDistances:
         """With `wanted`, only those items can be candidates."""
         size = len(ratings.items)
         widths = np.full(size, _TAIL_NEIGHBOURS)

@@ -1,6 +1,6 @@
 """The distances that one list needs, and the interface of whatever supplies them."""
 
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from surprise_cli.space.distances import Distance
 # values[row, i] = dist(candidate i, the row's item). A re-ranker reads few of the candidates' rows. So where distances
 # come from dense vectors, `fill_rows` works a row out only when it is asked for, from the `points` of the rows. A
 # distance is then the squared gap between two points, or its root.
-DistanceTable: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
+type DistanceTable = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
 
 _NOTHING_TO_FILL = np.empty(0, bool), np.empty((0, 0), np.float32), False
 

@@ -1,4 +1,10 @@
-"""Run by RecTools' Python, in a folder of tables. Writes its metrics for each user, and its EASE's lists."""
+"""Records what RecTools makes of the tables in this folder: its metrics for each user, and its lists.
+
+RecTools installs on no Python past 3.13. Run this here, with one that has benchmarks/peers/rectools.txt installed.
+"""
+
+import re
+from pathlib import Path
 
 import pandas as pd
 from rectools import metrics
@@ -21,7 +27,7 @@ values = {
     "coverage": metrics.CatalogCoverage(k, normalize=True).calc(lists, vectors.item_id),
     "serendipity": metrics.Serendipity(k).calc_per_user(lists, test, train, vectors.item_id),
 }
-pd.DataFrame(values).to_csv("rectools.csv", index_label="user_id")
+pd.DataFrame(values).to_csv("metrics.csv", index_label="user_id")
 
 dataset = Dataset.construct(train.assign(weight=1, datetime=0))
 model = EASEModel(regularization=20).fit(dataset)
@@ -30,3 +36,7 @@ model.recommend(users, dataset, k, filter_viewed=True).to_csv("ease.csv", index=
 # RecTools ranks by x B', where Steck (2019) has x B. Transposed beforehand, its weights give the paper's scores.
 model.weight = model.weight.T.copy()
 model.recommend(users, dataset, k, filter_viewed=True).to_csv("ease_transposed.csv", index=False)
+
+# The manual's recipe, which reads ratings.csv and writes rectools.csv.
+manual = Path("../../../docs/libraries.md").read_text()
+exec(re.search(r"# RecTools\n.*?```python\n(.*?)```", manual, re.DOTALL)[1], {})
