@@ -22,7 +22,7 @@ thesis: gensim
 EXTRAS ?= dask implicit lenskit sentence vae
 test: $(VENV)/.dev $(EXTRAS:%=$(VENV)/.%)
 	$(INSTALL_GENSIM) || test $$? = 4
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

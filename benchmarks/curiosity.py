@@ -14,7 +14,7 @@ from surprise_cli.data.preparation import prepare
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.splits import RandomSplit
 from surprise_cli.metrics.accuracy import Ndcg
-from surprise_cli.metrics.base import MetricContext
+from surprise_cli.metrics.context import MetricContext
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.rerankers.curiosity.curves import fit_curves

@@ -58,8 +58,6 @@ def _best(process, table):
 
 def _seconds_of_limits(train, test):
     """The peers have no such step. The distances do not count towards it, since item-kNN needs them too."""
-    evaluator = surprise_cli.Evaluator(train, held_out=test, limits="greedy")
-    known = evaluator.ratings.known
-    return best_time(
-        lambda: limits_of(evaluator.forgetful(), evaluator.options.spec, known, np.full(len(known), 10), None)
-    )
+    context = surprise_cli.Evaluator(train, held_out=test, limits="greedy").context
+    known = context.ratings.known
+    return best_time(lambda: limits_of(context.forgetful(), context.options.spec, known, np.full(len(known), 10), None))

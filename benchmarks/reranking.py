@@ -17,10 +17,11 @@ from surprise_cli.core.threads import serial_blas
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.splits import RandomSplit
+from surprise_cli.evaluation.measuring import Plan, measure
 from surprise_cli.evaluation.recommending import make_lists
-from surprise_cli.evaluation.scores import SURPRISE, THREE_MEASURES, Measurement, score_lists, score_metrics
 from surprise_cli.metrics import BUBBLE_METRICS
 from surprise_cli.metrics.accuracy import Ndcg
+from surprise_cli.metrics.surprise import SURPRISE, NormalisedSurprise
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.rerankers import METHODS, features, worth
 from surprise_cli.rerankers.algorithm import ALGORITHMS
@@ -38,12 +39,12 @@ HALVINGS = 6
 class Trial:
     """One split and one recommender's top 100. Half of the users are tuned on, and the other half judge."""
 
-    def __init__(self, evaluator, algorithm):
-        self.evaluator = evaluator
-        self.spec = evaluator.options.spec
-        users = np.flatnonzero((evaluator.held_out.counts > 0) & (evaluator.ratings.known.lengths > 0))
-        lists = make_lists(evaluator, ALGORITHMS.parse(algorithm), self.spec, Request(users, 100))
-        is_judge = np.random.default_rng(evaluator.options.seed).permutation(len(lists)) % 2 == 1
+    def __init__(self, context, algorithm):
+        self.context = context
+        self.spec = context.options.spec
+        users = np.flatnonzero((context.held_out.counts > 0) & (context.ratings.known.lengths > 0))
+        lists = make_lists(context, ALGORITHMS.parse(algorithm), self.spec, Request(users, 100))
+        is_judge = np.random.default_rng(context.options.seed).permutation(len(lists)) % 2 == 1
         self.tuning = lists.where(~is_judge)
         self.judged = lists.where(is_judge)
         self.base = self.measure(self.judged.top(10))
@@ -51,18 +52,18 @@ class Trial:
         self.weight, self.learnt = self.tuned(self.tuning)
 
     def batch(self, lists, by="surprise"):
-        training = Training(self.evaluator.spaces, self.spec, self.evaluator.options.seed)
+        training = Training(self.context.spaces, self.spec, self.context.options.seed)
         return Batch.of(METHODS.parse(by), training, lists, 100, 10)
 
     def tuned(self, lists, by="surprise"):
-        held_out = self.evaluator.held_out
+        held_out = self.context.held_out
         tuner = Tuner(Examples.by_ndcg(self.batch(lists, by), held_out.ratings.known, held_out.counts))
         tuner.learn()
         return tuner.weights_for([BUDGET])[0], tuner.state
 
     def measure(self, lists):
         """Mean NDCG and mean normalised surprise."""
-        scores = score_lists(self.evaluator, lists, Measurement(self.spec, (Ndcg(),), self.evaluator.held_out))
+        scores = measure(self.context, lists, Plan(self.spec, (NormalisedSurprise(), Ndcg()), self.context.held_out))
         return scores.by_user[["ndcg", SURPRISE]].mean().to_numpy()
 
     def ours(self, weight):
@@ -74,9 +75,9 @@ class Trial:
     def loss_with_halves_swapped(self):
         weight, learnt = self.tuned(self.judged)
         reranked = replace(self.batch(self.tuning), state=learnt).reranked(weight)
-        how = Measurement(self.spec, (Ndcg(),), self.evaluator.held_out)
-        after = score_metrics(self.evaluator, reranked, how).rows.ndcg.mean()
-        return 1 - after / score_metrics(self.evaluator, self.tuning.top(10), how).rows.ndcg.mean()
+        how = Plan(self.spec, (Ndcg(),), self.context.held_out)
+        after = measure(self.context, reranked, how).rows.ndcg.mean()
+        return 1 - after / measure(self.context, self.tuning.top(10), how).rows.ndcg.mean()
 
     @cached_property
     def worths(self):
@@ -88,11 +89,11 @@ class Trial:
     @cached_property
     def embeddings(self):
         """For each list: short vectors for its candidates and some known items, with the space's own cosines."""
-        space = self.evaluator.spaces.space(self.spec)
+        space = self.context.spaces.space(self.spec)
         rng = np.random.default_rng(0)
         found = []
         for row, user in enumerate(self.judged.users):
-            known = rng.permutation(self.evaluator.ratings.known[user])[:SHOWN_HISTORY]
+            known = rng.permutation(self.context.ratings.known[user])[:SHOWN_HISTORY]
             cosines = 1 - 2 * space.among(np.concatenate([self.judged.items[row], known])).astype(float)
             found.append(np.linalg.cholesky(cosines).astype(np.float32))
         return found
@@ -139,8 +140,8 @@ def three_measures(trials):
     """What a budget of 2%, or the default weight with nothing held out, does to users that nothing was tuned on."""
 
     def measured(trial, lists):
-        how = Measurement(trial.spec, (Ndcg(), *BUBBLE_METRICS), trial.evaluator.held_out)
-        return score_lists(trial.evaluator, lists, how).by_user[["ndcg", *THREE_MEASURES]].mean()
+        how = Plan(trial.spec, (Ndcg(), NormalisedSurprise(), *BUBBLE_METRICS), trial.context.held_out)
+        return measure(trial.context, lists, how).by_user[[metric.column for metric in how.metrics]].mean()
 
     def reranked(trial, by):
         weight, learnt = trial.tuned(trial.tuning, by)
@@ -189,10 +190,11 @@ def compare(name, trials):
 
 def frontiers(name, ratings, algorithms=("ease", "als")):
     whole = surprise_cli.Evaluator(ratings, memory="12GB")
-    evaluators = [whole.derive(whole.read, ("ratings",), RandomSplit(), seed=seed) for seed in SEEDS]
+    whole = whole.context
+    contexts = [whole.derive(whole.read, ("ratings",), RandomSplit(), seed=seed) for seed in SEEDS]
     for algorithm in algorithms:
         with serial_blas():
-            compare(f"{name}, {algorithm}", [Trial(evaluator, algorithm) for evaluator in evaluators])
+            compare(f"{name}, {algorithm}", [Trial(context, algorithm) for context in contexts])
 
 
 def run(bench):

@@ -69,9 +69,9 @@ def _depth_alone(bench):
     """On the files that the last `score` read, each from a new Evaluator."""
     ratings, lists, vectors = (bench.folder / name for name in ("ratings.csv", "lists.csv", "vectors.npz"))
     new = partial(surprise_cli.Evaluator, ratings, vectors=vectors, limits="greedy")
-    evaluator = new()
-    known = evaluator.ratings.known
-    greedy = best_time(partial(limits_of, evaluator, evaluator.options.spec, known, np.full(len(known), 10)), 1)
+    context = new().context
+    known = context.ratings.known
+    greedy = best_time(partial(limits_of, context, context.options.spec, known, np.full(len(known), 10)), 1)
     seconds = min(best_time(partial(new().evaluate, lists, ["bubble-depth", "homogeneity"]), 1) for _ in range(2))
     show("  evaluate depth and homogeneity alone", seconds, note=f"{seconds / greedy:.0%} of greedy limits' time")
 

@@ -9,7 +9,7 @@ import pandas as pd
 import surprise_cli
 from benchmarks import generated
 from benchmarks.harness import best_time, show
-from surprise_cli.evaluation.score import job
+from surprise_cli.evaluation import audit
 from surprise_cli.io.reader import Reader
 
 
@@ -27,7 +27,7 @@ def _shares_of_a_default_score(bench):
     for label, held_out in (("", None), (" with held-out ratings", bench.ratings[is_held])):
         score = partial(surprise_cli.score, train, first, held_out=held_out)
         seconds = best_time(score, 2)
-        with mock.patch.object(job, "BUBBLE_METRICS", ()):
+        with mock.patch.object(audit, "BUBBLE_METRICS", ()):
             without = best_time(score, 2)
         show(f"score of EASE{label}", seconds, note=f"depth and homogeneity add {seconds / without - 1:.0%}")
 

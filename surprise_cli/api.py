@@ -116,5 +116,4 @@ def stock(ratings: Source, **options: Any) -> pd.DataFrame:
         [2, 1, 2]
     """
     with _evaluator(ratings, options) as evaluator:
-        evaluator.finish_reading()
         return evaluator.stock(**options)

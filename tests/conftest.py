@@ -1,3 +1,5 @@
+import gc
+import logging
 import os
 from pathlib import Path
 
@@ -14,9 +16,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="module")
+def with_libraries_frozen():
+    """The collector would otherwise walk all of PyTorch, each time that statsmodels or Hypothesis calls it."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The command sets up its logger, which the next test must not inherit.
+    log = logging.getLogger("surprise_cli")
+    monkeypatch.setattr(log, "handlers", [])
+    monkeypatch.setattr(log, "propagate", True)
+    log.setLevel(logging.NOTSET)
     # No test may reach a real download.
     monkeypatch.setenv("SURPRISE_MIRROR", "http://127.0.0.1:9")
 

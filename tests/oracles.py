@@ -4,7 +4,7 @@ from itertools import permutations
 
 import numpy as np
 from scipy.spatial import distance as scipy_distance
-from scipy.stats import entropy
+from scipy.special import rel_entr
 
 DISTANCES = ["euclidean", "cosine", "jaccard", "kullback-leibler", "jensen-shannon", "aitchison"]
 
@@ -23,9 +23,9 @@ def distance(name, x, y):
         return 1 - np.minimum(x, y).sum() / np.maximum(x, y).sum()
     p, q = smoothed(x), smoothed(y)
     if name == "kullback-leibler":
-        return entropy(p, q)
+        return rel_entr(p, q).sum()
     if name == "jensen-shannon":
-        return entropy(p, (p + q) / 2) + entropy(q, (p + q) / 2)
+        return rel_entr(p, (p + q) / 2).sum() + rel_entr(q, (p + q) / 2).sum()
     return np.std(np.log(p / q)) * np.sqrt(len(p))
 
 
@@ -64,7 +64,8 @@ def normalised(d, known, listed, pool=None):
 def audience(known, shrink=10):
     """Cosine distances between the columns of a users-by-items array of flags, each with a dimension of its own."""
     vectors = np.hstack([known.T, np.sqrt(shrink) * np.eye(known.shape[1])])
-    return scipy_distance.squareform(scipy_distance.pdist(vectors, "cosine")) / 2
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return (1 - vectors @ vectors.T) / 2 * (1 - np.eye(len(vectors)))
 
 
 def depth(d, histories, user, listed, seed=0):

@@ -40,7 +40,7 @@ def test_depth_and_homogeneity_are_their_definitions_and_the_verdict_tells_syste
     lists = evaluator.recommend("ease")
     result = evaluator.score({"ease": lists, "bestsellers": evaluator.recommend("popular")})
 
-    known = pd.crosstab(training.user_id, training.item_id) > 0
+    known = training.groupby(["user_id", "item_id"]).size().unstack(fill_value=0) > 0
     distances = oracles.audience(known.to_numpy(float))
     histories = {user: set(np.flatnonzero(row)) for user, row in zip(known.index, known.to_numpy(), strict=True)}
     listed = lists.assign(at=known.columns.get_indexer(lists.item_id)).groupby("user_id")["at"].agg(list)

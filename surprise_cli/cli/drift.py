@@ -26,6 +26,7 @@ from surprise_cli.core import defaults
     type=Share(),
     help="Exit with 3 if, significantly and by more than this, surprise fell, or depth or homogeneity rose.",
 )
+@options.metrics
 @options.system
 @options.audit
 @options.evaluator
@@ -53,7 +54,7 @@ def drift(
     outputs = {
         out: lambda: result.periods,
         changes: lambda: result.changes,
-        figure: lambda: printing.figure(figure, lambda: timelines({given["system"] or "your lists": result.periods})),
+        figure: lambda: printing.figure(figure, lambda: timelines({given["system"] or "your lists": result})),
         report: lambda: audit_page(result),
         markdown: lambda: text.drift_markdown(result).encode(),
     }

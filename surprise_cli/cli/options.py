@@ -34,7 +34,7 @@ class Share(click.FloatRange):
         return self.fail("nan is not a number.", *where) if math.isnan(number) else number
 
 
-class Component(click.ParamType):
+class ComponentName(click.ParamType):
     name = "name"
 
     def convert(self, value: Any, *where: Any) -> Any:
@@ -60,6 +60,9 @@ ratings = click.option(
 held_out = together(
     click.option("--held-out", type=FILE, help="What users chose that the recommender did not see."),
     click.option("--relevant-from", type=float, help="The least held-out rating that counts as a hit."),
+)
+metrics = click.option(
+    "--metric", "metrics", type=ComponentName(), multiple=True, help="Another metric, such as mrr, novelty or gini."
 )
 system = click.option("--system", help="Which system's lists to use, if the file has several.")
 users = click.option("--users", default="all", metavar="N|auto|all", help="Score a seeded sample of so many users.")
@@ -88,16 +91,18 @@ evaluator = together(
     click.option("--descriptions", type=FILE, help="Item and text, for the text models."),
     click.option(
         "--model",
-        type=Component(),
+        type=ComponentName(),
         help=f"{defaults.MODEL} (the default), ratings, svd, topics, titles, terms, doc2vec or sentence.",
     ),
     click.option(
         "--distance",
-        type=Component(),
+        type=ComponentName(),
         default=defaults.DISTANCE,
         help="euclidean, cosine, jaccard, kullback-leibler, jensen-shannon or aitchison.",
     ),
-    click.option("--limits", type=Component(), default=defaults.LIMITS, help="tight, greedy (as published) or exact."),
+    click.option(
+        "--limits", type=ComponentName(), default=defaults.LIMITS, help="tight, greedy (as published) or exact."
+    ),
     click.option(
         "--min-ratings", type=click.IntRange(1), default=defaults.MIN_RATINGS, help="Leave out users with fewer."
     ),

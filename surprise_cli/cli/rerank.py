@@ -8,7 +8,7 @@ import click
 import surprise_cli
 from surprise_cli.cli import files, options, printing
 from surprise_cli.cli.files import FILE, OUTPUT
-from surprise_cli.cli.options import Component, Share
+from surprise_cli.cli.options import ComponentName, Share
 from surprise_cli.core import defaults
 
 
@@ -18,7 +18,7 @@ from surprise_cli.core import defaults
 @click.option("--out", type=OUTPUT, help="Write the new lists here.")
 @click.option(
     "--by",
-    type=Component(),
+    type=ComponentName(),
     default=defaults.RERANK_BY,
     help="surprise, depth (which also lowers bubble depth), mmr, dpp, curiosity or module:Class. "
     "Curiosity needs --items with topics, and timed ratings.",
@@ -51,7 +51,7 @@ from surprise_cli.core import defaults
 )
 @click.option(
     "--counts",
-    type=Component(),
+    type=ComponentName(),
     default=defaults.COUNTS,
     help="Where topics are counted: catalogue, '{name: corpus, path: F}' or '{name: wikipedia, contact: EMAIL}'.",
 )
@@ -61,6 +61,7 @@ from surprise_cli.core import defaults
     default=defaults.UNTIMED,
     help="What curiosity does with ratings that have no times.",
 )
+@options.metrics
 @options.system
 @options.list_handling
 @options.evaluator
@@ -95,7 +96,7 @@ def rerank(
         {
             out: lambda: result.lists,
             curves: result.curves,
-            figure: lambda: printing.figure(figure, lambda: report.frontier_figure(result.frontiers)),
+            figure: lambda: printing.figure(figure, lambda: report.frontier_figure(result)),
         }
     )
     if reranker and save:

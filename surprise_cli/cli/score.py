@@ -8,7 +8,7 @@ import click
 import surprise_cli
 from surprise_cli.cli import files, options, printing
 from surprise_cli.cli.files import FILE, OUTPUT
-from surprise_cli.cli.options import Component, Share
+from surprise_cli.cli.options import ComponentName, Share
 from surprise_cli.core import defaults
 
 
@@ -31,12 +31,10 @@ def _by_measure(_context: click.Context, _option: click.Parameter, pairs: tuple[
 @options.held_out
 @click.option("--out", type=OUTPUT, help="Write each user's scores here.")
 @click.option("--explain", type=OUTPUT, help="Write each listed item's surprise, and its nearest known item, here.")
-@click.option(
-    "--metric", "metrics", type=Component(), multiple=True, help="Another metric, such as mrr, novelty or gini."
-)
+@options.metrics
 @click.option(
     "--primitive",
-    type=Component(),
+    type=ComponentName(),
     default=defaults.PRIMITIVE,
     help="The algorithm, or file of lists, that counts as obvious.",
 )

@@ -25,7 +25,7 @@ def stock(out: Path | None, **given: Any) -> None:
     Example:
       surprise-cli stock --ratings train.csv --users 100 --out stock.csv
     """
-    from surprise_cli.report.parts import Table
+    from surprise_cli.report.parts import ReportTable
     from surprise_cli.report.table_formats import as_text
 
     files.protect_inputs([out], given)
@@ -38,4 +38,4 @@ def stock(out: Path | None, **given: Any) -> None:
         .reset_index(names="over users")
     )
     caption = f"The stock of surprise of {len(users):,} users, under {users.limits[0]} limits."
-    printing.echo(as_text(Table("stock", caption, spread)), files.to_stdout([out]))
+    printing.echo(as_text(ReportTable("stock", caption, spread)), files.to_stdout([out]))

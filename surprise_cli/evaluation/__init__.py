@@ -1,1 +1,1 @@
-"""The Evaluator, and what it does with lists: scores, statistics, verdicts, gates and drift."""
+"""The Evaluator; under it the jobs; under them the context, the measuring of lists, verdicts and gates."""

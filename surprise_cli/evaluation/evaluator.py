@@ -1,8 +1,7 @@
 """The Evaluator: data that is read and prepared once, and everything that can be asked of it."""
 
-import copy
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,26 +9,24 @@ from typing import Any, Literal, Self
 import pandas as pd
 
 from surprise_cli.core import defaults
-from surprise_cli.core.cache import Cache
 from surprise_cli.core.components import require_libraries
 from surprise_cli.core.errors import ConfigError
-from surprise_cli.core.executor import executor_for
-from surprise_cli.core.memo import Memo
-from surprise_cli.core.settings import validate
-from surprise_cli.core.store import Store
-from surprise_cli.core.threads import parallel_map
-from surprise_cli.data.dataset import Dataset, Need
-from surprise_cli.data.held_out import HeldOut
 from surprise_cli.data.periods import Period
-from surprise_cli.data.preparation import prepare
-from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.sampling import SampleSize, sample_users
-from surprise_cli.data.splits import Split
 from surprise_cli.evaluation import stock
+from surprise_cli.evaluation.context import Context
 from surprise_cli.evaluation.drift import job as tracking
 from surprise_cli.evaluation.drift.result import Drift
-from surprise_cli.evaluation.gates import Thresholds
-from surprise_cli.evaluation.options import ListOptions, Options, naming_unknown_options
+from surprise_cli.evaluation.options import (
+    DriftOptions,
+    JobOptions,
+    ListOptions,
+    Options,
+    RerankJobOptions,
+    ScoreOptions,
+    naming_unknown_options,
+    picked,
+)
 from surprise_cli.evaluation.recommending import make_lists
 from surprise_cli.evaluation.rerank import job as reranking
 from surprise_cli.evaluation.rerank.result import Reranking
@@ -37,17 +34,15 @@ from surprise_cli.evaluation.score import job as scoring
 from surprise_cli.evaluation.score.result import Score
 from surprise_cli.io.inputs.lists import ListSource
 from surprise_cli.io.inputs.vectors import VectorSource
-from surprise_cli.io.reader import Reader, Reading
+from surprise_cli.io.reader import Reader
 from surprise_cli.io.tables import Source
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.limits import Limits
 from surprise_cli.recommenders.base import Recommender, Request
 from surprise_cli.rerankers.algorithm import ALGORITHMS
 from surprise_cli.rerankers.base import RerankMethod
-from surprise_cli.rerankers.options import RerankOptions
 from surprise_cli.rerankers.serving import Reranker
-from surprise_cli.space.cache import SpaceCache
-from surprise_cli.space.distances import Cosine, Distance, distance_from
+from surprise_cli.space.distances import Distance, distance_from
 from surprise_cli.space.models import Model
 
 # A component's name, or a mapping of `name` and its parameters.
@@ -116,65 +111,16 @@ class Evaluator:
         data_dir: str | os.PathLike[str] | None = None,
         scheduler: str | None = None,
     ) -> None:
-        given = {
-            "model": model or (defaults.MODEL if vectors is None else "vectors"),
-            "distance": distance_from(distance) if callable(distance) else distance,
-            "limits": limits,
-            "min_ratings": min_ratings,
-            "relevant_from": relevant_from,
-            "columns": dict(columns or {}),
-            "encoding": encoding,
-            "seed": seed,
-            "memory": memory,
-            "data_dir": data_dir,
-            "scheduler": scheduler,
-        }
-        options = validate(Options, given)
+        model = model or (defaults.MODEL if vectors is None else "vectors")
+        distance = distance_from(distance) if callable(distance) else distance
+        options = picked(Options, locals())
         require_libraries(options)
         if vectors is not None and options.model.content and "vectors" not in options.model.needs:
             raise ConfigError(f"Model '{options.model.name}' does not use vectors. Give either vectors or a model.")
         reader = Reader(options)
         read = reader.dataset(ratings, items, descriptions, vectors, Path(vector_ids) if vector_ids else None)
         held = None if held_out is None else reader.held_out(held_out, read.ratings)
-        self._start(options, reader, read, options.model.needs, held)
-
-    @classmethod
-    def of(
-        cls, options: Options, reader: Reader, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None
-    ) -> Self:
-        """From data that is already read. Its catalogue suits every model with these `needs`, as a grid's must."""
-        evaluator = cls.__new__(cls)
-        evaluator._start(options, reader, read, needs, hold_out)
-        return evaluator
-
-    def _start(
-        self, options: Options, reader: Reader, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None
-    ) -> None:
-        self.reader = reader
-        self.memo = Memo(options.memory / 16)  # Limits and yardsticks.
-        store = Store() if options.data_dir is None else Cache(options.data_dir)
-        self.limits_store = store
-        self.spaces = SpaceCache(read, store, options.memory)
-        self._prepare(options, read, needs, hold_out)
-        self.executor = executor_for(options.scheduler)
-
-    def _prepare(
-        self, options: Options, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None
-    ) -> None:
-        self.options = options
-        self.read = read
-        self._needs = needs
-        self._hold_out = hold_out
-        self._in_models = Memo()
-        self.prepared = prepare(
-            read,
-            needs,
-            hold_out,
-            seed=options.seed,
-            min_ratings=options.min_ratings,
-            relevant_from=options.relevant_from,
-        )
-        self.spaces = self.spaces.of(self.prepared.dataset)
+        self.context = Context.of(options, reader, read, options.model.needs, held)
 
     @naming_unknown_options
     def score(
@@ -217,11 +163,7 @@ class Evaluator:
         Returns:
             A `Score`. A missed threshold raises nothing: read `gate.passed`.
         """
-        which = {"top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only, "users": users}
-        gate = {"max_worse": dict(max_worse or {}), "fail_under": fail_under, "min_users": min_users}
-        options, thresholds = validate(ListOptions, which), validate(Thresholds, gate)
-        evaluator = self._for_call(held_out)
-        return scoring.score(evaluator, lists, baseline, metrics, primitive, segments, yardsticks, options, thresholds)
+        return scoring.score(self._for_call(held_out), picked(ScoreOptions, locals()))
 
     @naming_unknown_options
     def evaluate(
@@ -250,8 +192,7 @@ class Evaluator:
             `user_id` and a column for each metric, with a row for each list. A metric of the whole system, such as
             `coverage`, repeats on every row.
         """
-        options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only})
-        return scoring.evaluate(self._for_call(held_out), lists, metrics, primitive, options)
+        return scoring.evaluate_lists(self._for_call(held_out), picked(JobOptions, locals()))
 
     @naming_unknown_options
     def drift(
@@ -259,6 +200,7 @@ class Evaluator:
         lists: ListSource,
         *,
         period: Period = defaults.PERIOD,
+        metrics: Sequence[Named | Metric] = (),
         system: str | None = None,
         top_n: int | None = None,
         drop_unknown: bool = False,
@@ -268,11 +210,12 @@ class Evaluator:
         max_drop: float | None = None,
         min_users: int | None = None,
     ) -> Drift:
-        """Track the three measures by period, scoring each list against what its user knew when it was made.
+        """Track the measures of a bubble by period, scoring each list against what its user knew when it was made.
 
         Args:
             lists: A table of lists with their times. The ratings need times too.
             period: `day`, `week`, `month`, `quarter` or `year`.
+            metrics: Others to track.
             system: Which system's lists to use, if the log has several.
             top_n: Keep only the first items of each list.
             drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
@@ -285,9 +228,7 @@ class Evaluator:
         Returns:
             A `Drift`. A missed threshold raises nothing: read `gate.passed`.
         """
-        which = {"period": period, "top_n": top_n, "drop_unknown": drop_unknown, "new_only": new_only, "users": users}
-        thresholds = validate(Thresholds, {"max_drop": max_drop, "min_users": min_users})
-        return tracking.drift(self._for_call(None), lists, system, segments, validate(ListOptions, which), thresholds)
+        return tracking.drift(self._for_call(), picked(DriftOptions, locals()))
 
     @naming_unknown_options
     def rerank(
@@ -301,6 +242,7 @@ class Evaluator:
         top_n: int | None = None,
         pool: int = defaults.POOL,
         sweep: bool = False,
+        metrics: Sequence[Named | Metric] = (),
         users: SampleSize | None = None,
         system: str | None = None,
         drop_unknown: bool = False,
@@ -323,6 +265,7 @@ class Evaluator:
                 the top 10 is judged.
             pool: How many of each list's first items may move.
             sweep: Also try every method at several weights, for `frontiers`.
+            metrics: Others to measure before and after. The base lists are their primitive model.
             users: `all`, `auto`, or the size of the seeded sample that surprise, depth and diversity are measured on.
                 By default 2,000, or fewer in a large catalogue.
             system: Which system's lists to use, if the table has several.
@@ -334,11 +277,7 @@ class Evaluator:
         Returns:
             A `Reranking`: the new `lists`, the `weight`, the `loss` and `gain`, and a `summary` of before and after.
         """
-        curiosity = {"forgetting": forgetting, "counts": counts, "untimed": untimed}
-        how = validate(RerankOptions, {"by": by, "weight": weight, "max_loss": max_loss, "pool": pool} | curiosity)
-        options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown})
-        sample = None if users is None else validate(ListOptions, {"users": users}).users
-        return reranking.rerank(self._for_call(held_out), lists, system, how, options, sweep, sample)
+        return reranking.rerank(self._for_call(held_out), picked(RerankJobOptions, locals()))
 
     @naming_unknown_options
     def reranker(
@@ -357,32 +296,18 @@ class Evaluator:
         counts: Named = defaults.COUNTS,
         untimed: Literal["refuse", "shuffle"] = defaults.UNTIMED,
     ) -> Reranker:
-        """Fit a re-ranker as `rerank` does, to serve single requests with.
+        """Fit a re-ranker to serve single requests with. Its options are those of `rerank`, which explains them.
 
         Args:
             candidates: Some users' candidates, such as their top 100, with the recommender's scores if there are any.
             by: `surprise`, `depth`, `mmr`, `dpp`, `curiosity`, or a `RerankMethod` of your own.
-            weight: 0 changes nothing, and 1 ignores the base order. With neither this nor held-out ratings, a gentle
-                one is used.
-            max_loss: Find the strongest weight that loses at most this share of NDCG. With held-out ratings and no
-                weight, it is 0.02.
-            held_out: What users chose that the recommender did not see, in place of the evaluator's own. The budget is
-                tuned on it, and `surprise` learns from it; so judge the result on other ratings.
             top_n: The length of list that the budget is for; by default 10.
-            pool: How many of each list's first items may move.
-            system: Which system's lists to use, if the table has several.
-            drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
-            forgetting: For `curiosity`: how fast exposure to a topic dulls it.
-            counts: For `curiosity`: where topics are counted.
-            untimed: For `curiosity`: whether to `refuse` ratings that have no times, or `shuffle` them.
 
         Returns:
             A `Reranker`, which has an example.
         """
-        curiosity = {"forgetting": forgetting, "counts": counts, "untimed": untimed}
-        how = validate(RerankOptions, {"by": by, "weight": weight, "max_loss": max_loss, "pool": pool} | curiosity)
-        options = validate(ListOptions, {"top_n": top_n, "drop_unknown": drop_unknown})
-        return reranking.reranker(self._for_call(held_out), candidates, system, how, options)
+        options = picked(RerankJobOptions, locals() | {"lists": candidates})
+        return reranking.reranker(self._for_call(held_out), options)
 
     @naming_unknown_options
     def stock(self, *, users: SampleSize = "all", length: int | None = None) -> pd.DataFrame:
@@ -395,7 +320,7 @@ class Evaluator:
         Returns:
             A row for each user. Unless limits are greedy, the true ones lie within `min_floor` and `max_ceiling`.
         """
-        return stock.stock(self, validate(ListOptions, {"users": users}).users, length)
+        return stock.stock(self._for_call(), picked(ListOptions, locals()).users, length)
 
     @naming_unknown_options
     def recommend(
@@ -411,14 +336,16 @@ class Evaluator:
         Returns:
             `user_id, item_id, rank, score`, with a row for each listed item.
         """
-        options = validate(ListOptions, {"top_n": top_n, "users": users})
-        sample = sample_users(self.ratings.users, self.ratings.with_history, options.users, self.options.seed)
-        lists = make_lists(self, ALGORITHMS.parse(algorithm), self.options.spec, Request(sample, top_n))
-        return lists.frame(self.ratings.users, self.ratings.items)
+        context, ratings = self.context, self.context.ratings
+        sample = sample_users(
+            ratings.users, ratings.with_history, picked(ListOptions, locals()).users, context.options.seed
+        )
+        lists = make_lists(context, ALGORITHMS.parse(algorithm), context.options.spec, Request(sample, top_n))
+        return lists.frame(ratings.users, ratings.items)
 
     def close(self) -> None:
         """Let go of the cluster, if there is one."""
-        self.executor.close()
+        self.context.executor.close()
 
     def __enter__(self) -> Self:
         return self
@@ -426,62 +353,9 @@ class Evaluator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    # What follows is for the rest of the package, where users and items are positions.
-
-    @property
-    def dataset(self) -> Dataset:
-        return self.prepared.dataset
-
-    @property
-    def ratings(self) -> Ratings:
-        return self.dataset.ratings
-
-    @property
-    def held_out(self) -> HeldOut | None:
-        return self.prepared.held_out
-
-    def derive(self, read: Dataset, needs: Collection[Need], hold_out: Split | Ratings | None, **options: Any) -> Self:
-        """Another preparation, which shares this one's budget, cluster, and whatever it has found for equal data."""
-        derived = copy.copy(self)
-        derived._prepare(self.options.model_copy(update=options), read, needs, hold_out)
-        return derived
-
-    def in_model(self, model: Model | None) -> Self:
-        """The same data in another model, under the cosine distance; with None, over every rated item."""
-
-        def derived() -> Any:
-            read, hold_out = self.read, self._hold_out
-            if isinstance(hold_out, Split):  # Over another catalogue, the split would hold out other ratings.
-                read, hold_out = replace(read, ratings=self.ratings), None
-            if model is None:
-                return self.derive(read, (), hold_out)
-            other = self.derive(read, model.needs, hold_out, model=model, distance=Cosine(), min_ratings=1)
-            other.spaces = other.spaces.without_matrices()
-            return other
-
-        return self._in_models.get(model, derived)
-
-    def forgetful(self) -> Self:
-        """One that finds every limit afresh, for work that is timed."""
-        other = copy.copy(self)
-        other.memo = Memo()
-        other.limits_store = Store()
-        return other
-
-    def _for_call(self, held_out: Source | None) -> Self:
-        """A view with a reader of its own, so that calls neither pile up readings nor disturb one another."""
-        view = copy.copy(self)
-        view.reader = self.reader.copy()
+    def _for_call(self, held_out: Source | None = None) -> Context:
+        """With a reader of its own, so that calls neither pile up readings nor disturb one another."""
+        context = replace(self.context, reader=self.context.reader.copy())
         if held_out is None:
-            return view
-        return view.derive(self.read, self._needs, view.reader.held_out(held_out, self.read.ratings))
-
-    def finish_reading(self) -> tuple[Reading, ...]:
-        """Call once a job has read all its inputs."""
-        self.reader.require_named_columns()
-        return tuple(self.reader.readings)
-
-    def each[T, R](self, function: Callable[[T], R], items: Iterable[T], label: str) -> list[R]:
-        """Work through spaces or periods, as many at once as the cores and the memory budget allow."""
-        width = self.executor.width() if self.executor.users_a_task or self.spaces.holds_several else 1
-        return parallel_map(function, items, label, width)
+            return context
+        return context.derive(context.read, context.needs, context.reader.held_out(held_out, context.read.ratings))

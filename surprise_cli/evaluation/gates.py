@@ -2,43 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-from pydantic import Field
 
-from surprise_cli.core import defaults
-from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.core.seeds import generator
-from surprise_cli.core.settings import Settings
+from surprise_cli.core.statistics import SIGNIFICANT, UNTESTED, Estimate, holm
 from surprise_cli.data.lists import Lists
 from surprise_cli.evaluation.audit import Audit
-from surprise_cli.evaluation.options import Count, Share
-from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores, metric_values
-from surprise_cli.evaluation.statistics import SIGNIFICANT, Estimate, estimate, holm
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.evaluation.measuring import Plan, evaluate
+from surprise_cli.evaluation.options import GatedOptions, ScoreOptions
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.surprise import SURPRISE
 
 MOST_UNSCORED = 0.1
 _PERMUTATIONS = 999
-
-
-class Thresholds(Settings):
-    fail_under: Share | None = None
-    max_worse: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
-    max_drop: Share | None = None
-    min_users: Count | None = None
-
-    @property
-    def any(self) -> bool:
-        return bool(self.max_worse) or any(
-            each is not None for each in (self.fail_under, self.max_drop, self.min_users)
-        )
-
-    @property
-    def least_users(self) -> int:
-        return self.min_users or defaults.MIN_USERS
 
 
 @dataclass(frozen=True)
@@ -95,13 +74,13 @@ class Attendance:
             yield f"{self.dropped_items:.0%} of the listed items are outside the catalogue, and were dropped."
 
 
-def too_few(users: int, thresholds: Thresholds, what: str = "scored") -> list[str]:
-    if users >= thresholds.least_users:
+def too_few(users: int, options: GatedOptions, what: str = "scored") -> list[str]:
+    if users >= options.least_users:
         return []
-    return [f"Only {users:,} users are {what}, and a gate needs {thresholds.least_users:,} (--min-users)."]
+    return [f"Only {users:,} users are {what}, and a gate needs {options.least_users:,} (--min-users)."]
 
 
-def unequal_lengths(first: Scores, second: Scores) -> str:
+def unequal_lengths(first: Measurements, second: Measurements) -> str:
     """A phrase, if the lists of more than a tenth of the users that both have differ in length."""
     mine, theirs = first.by_user.list_length.align(second.by_user.list_length, join="inner")
     if not (mine != theirs).mean() > MOST_UNSCORED:
@@ -110,31 +89,31 @@ def unequal_lengths(first: Scores, second: Scores) -> str:
 
 
 def score_gate(
-    evaluator: Evaluator,
+    context: Context,
     audit: Audit,
-    how: Measurement,
+    plan: Plan,
     attendance: dict[str, Attendance],
-    thresholds: Thresholds,
+    options: ScoreOptions,
     baseline: str | None,
 ) -> Gate:
-    if not thresholds.any:
+    if not options.max_worse and options.fail_under is None and options.min_users is None:
         return Gate()
     checks = []
     obstacles = []
-    for name, scores in audit.systems.items():
-        reasons = [*too_few(scores.estimate(SURPRISE).users, thresholds), *attendance[name].shortfalls()]
-        if name != baseline and thresholds.fail_under is not None:
-            checks.append(_floor(name, scores, thresholds.fail_under))
-        if name != baseline and baseline is not None and thresholds.max_worse:
-            relative = _relative(evaluator, audit, how, name, baseline, thresholds)
+    for name, measured in audit.systems.items():
+        reasons = [*too_few(measured.estimate(SURPRISE).users, options), *attendance[name].shortfalls()]
+        if name != baseline and options.fail_under is not None:
+            checks.append(_floor(name, measured, options.fail_under))
+        if name != baseline and baseline is not None and options.max_worse:
+            relative = _relative(context, audit, plan, name, baseline, options)
             checks += relative
-            reasons += _unfit_to_compare(scores, audit.systems[baseline], relative, thresholds)
+            reasons += _unfit_to_compare(measured, audit.systems[baseline], relative, options)
         obstacles += [f"{name}: {reason}" for reason in reasons]
     return Gate(tuple(checks), tuple(obstacles))
 
 
-def _floor(name: str, scores: Scores, least: float) -> Check:
-    mean = scores.estimate(SURPRISE).mean
+def _floor(name: str, measured: Measurements, least: float) -> Check:
+    mean = measured.estimate(SURPRISE).mean
     passed = bool(mean >= least)
     return Check(
         name, SURPRISE, least, passed, f"{name} scores {mean:.4f}, {'not under' if passed else 'under'} {least}"
@@ -142,21 +121,19 @@ def _floor(name: str, scores: Scores, least: float) -> Check:
 
 
 def _relative(
-    evaluator: Evaluator, audit: Audit, how: Measurement, name: str, baseline: str, thresholds: Thresholds
+    context: Context, audit: Audit, plan: Plan, name: str, baseline: str, options: ScoreOptions
 ) -> list[Check]:
     new, old = audit.systems[name], audit.systems[baseline]
     losses = {}
-    for measure in thresholds.max_worse:
-        if measure not in audit.higher_is_better:
-            raise ConfigError(f"max_worse: '{measure}' was not measured. {suggestion(measure, audit.higher_is_better)}")
-        better, worse = (old, new) if audit.higher_is_better[measure] else (new, old)
+    for measure in options.max_worse:
+        better, worse = (old, new) if new.metrics[measure].higher_is_better else (new, old)
         if measure in new.totals:
-            losses[measure] = _permutation_test(evaluator, how, measure, better.lists, worse.lists)
+            losses[measure] = _permutation_test(context, plan, new.metrics[measure], better.lists, worse.lists)
         else:
-            losses[measure] = estimate(better.by_user[measure] - worse.by_user[measure])
+            losses[measure] = better.compare(worse, measure)
     checks = []
     for (measure, loss), p in zip(losses.items(), holm([loss.p for loss in losses.values()]), strict=True):
-        allowed = thresholds.max_worse[measure]
+        allowed = options.max_worse[measure]
         failed = loss.mean > allowed and p < SIGNIFICANT
         message = f"{name} against {baseline}, {measure}: {_in_words(loss, allowed, failed)}"
         checks.append(Check(name, measure, allowed, not failed, message, loss._replace(p=p)))
@@ -175,9 +152,9 @@ def _in_words(loss: Estimate, allowed: float, failed: bool) -> str:
     return f"worse by {loss.text('.4f')}, within {allowed:g}"
 
 
-def _permutation_test(evaluator: Evaluator, how: Measurement, measure: str, first: Lists, second: Lists) -> Estimate:
+def _permutation_test(context: Context, plan: Plan, metric: Metric, first: Lists, second: Lists) -> Estimate:
     """First less second, for a metric of the whole system. Were the two alike, swaps would change nothing."""
-    how = replace(how, metrics=tuple(metric for metric in how.metrics if metric.column == measure))
+    plan = replace(plan, metrics=(metric,))
     users = np.intersect1d(first.users, second.users)
     both = Lists.joined([first, second])
     is_second = np.arange(len(both)) >= len(first)
@@ -187,15 +164,13 @@ def _permutation_test(evaluator: Evaluator, how: Measurement, measure: str, firs
 
     def difference(swapped: np.ndarray) -> float:
         goes_second = is_second[rows] ^ swapped[user_of_row]
-        one, other = (
-            metric_values(evaluator, both.take(rows[side]), how)[measure] for side in (~goes_second, goes_second)
-        )
-        return float(np.asarray(one) - np.asarray(other))
+        one, other = (evaluate(context, both.take(rows[side]), plan)[metric] for side in (~goes_second, goes_second))
+        return float(one.values.value - other.values.value)
 
     if not len(users):
-        return estimate(np.empty(0))
+        return UNTESTED
     found = difference(np.zeros(len(users), bool))
-    rng = generator(evaluator.options.seed, "permutations")
+    rng = generator(context.options.seed, "permutations")
     as_large = tried = 0
     while tried < _PERMUTATIONS and as_large < 2 * SIGNIFICANT * _PERMUTATIONS:  # Beyond that, more cannot matter.
         as_large += abs(difference(rng.random(len(users)) < 0.5)) >= abs(found) - 1e-12
@@ -203,7 +178,9 @@ def _permutation_test(evaluator: Evaluator, how: Measurement, measure: str, firs
     return Estimate(len(users), found, np.nan, np.nan, (as_large + 1) / (tried + 1))
 
 
-def _unfit_to_compare(new: Scores, old: Scores, checks: list[Check], thresholds: Thresholds) -> Iterator[str]:
+def _unfit_to_compare(
+    new: Measurements, old: Measurements, checks: list[Check], options: ScoreOptions
+) -> Iterator[str]:
     missing = len(old.by_user.index.difference(new.by_user.index))
     if missing > MOST_UNSCORED * len(old.by_user):
         yield (
@@ -213,4 +190,4 @@ def _unfit_to_compare(new: Scores, old: Scores, checks: list[Check], thresholds:
         yield f"Its lists and the baseline's {phrase}. To compare only their first items, pass --top-n."
     for check in checks:
         assert check.worse_by is not None
-        yield from too_few(check.worse_by.users, thresholds, f"compared on {check.measure}")
+        yield from too_few(check.worse_by.users, options, f"compared on {check.measure}")

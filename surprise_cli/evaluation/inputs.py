@@ -1,27 +1,26 @@
 """From the lists and metrics that a caller names to what can be scored, with an account of the rest."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from surprise_cli.core.display_text import spoken
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.lists import ListFile, Lists, Matched, one_system
 from surprise_cli.evaluation.audit import longest_lists
-from surprise_cli.evaluation.options import ListOptions
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.measuring import Plan, require_held_out
+from surprise_cli.evaluation.options import JobOptions, ListOptions
 from surprise_cli.evaluation.recommending import lists_alongside
-from surprise_cli.evaluation.scores import Measurement, require_held_out
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.base import Metric
 from surprise_cli.recommenders.base import Recommender
 from surprise_cli.rerankers.algorithm import ALGORITHMS
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
 
 log = logging.getLogger(__name__)
 
@@ -34,22 +33,26 @@ def announce(counts: Mapping[str, int], prefix: str = "") -> dict[str, int]:
     return kept
 
 
-def parse_metrics(evaluator: Evaluator, names: Any) -> list[Metric]:
+def read_segments(context: Context, source: Any) -> pd.DataFrame | None:
+    return None if source is None else context.reader.user_attributes(source, context.ratings)
+
+
+def parse_metrics(context: Context, names: Any) -> list[Metric]:
     metrics = METRICS.sweep(names)
-    require_held_out(metrics, evaluator.held_out is not None, "Give --held-out")
+    require_held_out(metrics, context.held_out is not None, "Give --held-out")
     return metrics
 
 
-def read_one_system(evaluator: Evaluator, source: Any, system: str | None = None) -> ListFile:
-    return one_system(list(evaluator.reader.systems(source).values()), system)
+def read_one_system(context: Context, source: Any, system: str | None = None) -> ListFile:
+    return one_system(list(context.reader.systems(source).values()), system)
 
 
-def match(evaluator: Evaluator, file: ListFile, options: ListOptions) -> Matched:
-    matched = file.match(evaluator.ratings, options.drop_unknown, options.top_n)
+def match(context: Context, file: ListFile, options: ListOptions) -> Matched:
+    matched = file.match(context.ratings, options.drop_unknown, options.top_n)
     if not options.new_only:
         return matched
     lists = matched.lists
-    is_known = lists.items.found_in(evaluator.ratings.known.take(lists.users))
+    is_known = lists.items.found_in(context.ratings.known.take(lists.users))
     if is_known.all():
         raise DataError(
             f"{file.source}: every listed item is already known to its user, so there is no new one to score."
@@ -60,21 +63,19 @@ def match(evaluator: Evaluator, file: ListFile, options: ListOptions) -> Matched
     return replace(matched, lists=lists.where(lists.items.lengths > 0))
 
 
-def measurement(
-    evaluator: Evaluator, metrics: Sequence[Metric], primitive: Any, systems: Sequence[Lists], options: ListOptions
-) -> Measurement:
-    """`primitive` is an algorithm, or a source of lists."""
-    held_out = evaluator.held_out
+def plan_for(context: Context, metrics: Sequence[Metric], systems: Iterable[Lists], options: JobOptions) -> Plan:
+    primitive = options.primitive  # An algorithm, or a source of lists.
+    held_out = context.held_out
     if held_out is not None and options.new_only:
-        held_out = held_out.new_to(evaluator.ratings)
-    how = Measurement(evaluator.options.spec, tuple(dict.fromkeys(metrics)), held_out)
+        held_out = held_out.new_to(context.ratings)
+    plan = Plan(context.options.spec, tuple(dict.fromkeys(metrics)), held_out)
     if not any(metric.needs_primitive for metric in metrics):
-        return how
+        return plan
     if _is_algorithm(primitive):
-        lengths = longest_lists(evaluator, systems)
-        return replace(how, primitive=lists_alongside(evaluator, ALGORITHMS.parse(primitive), how.spec, lengths))
-    file = read_one_system(evaluator, primitive)
-    return replace(how, primitive=file.match(evaluator.ratings, options.drop_unknown).lists)
+        lengths = longest_lists(context, systems)
+        return replace(plan, primitive=lists_alongside(context, ALGORITHMS.parse(primitive), plan.spec, lengths))
+    file = read_one_system(context, primitive)
+    return replace(plan, primitive=file.match(context.ratings, options.drop_unknown).lists)
 
 
 def _is_algorithm(source: Any) -> bool:

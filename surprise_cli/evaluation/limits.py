@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,13 +12,11 @@ from surprise_cli.core.store import Arrays, Store
 from surprise_cli.core.threads import blocks
 from surprise_cli.data.lists import Availability
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.limits import Limits, Range
+from surprise_cli.evaluation.context import Context
+from surprise_cli.metrics.limits import Limits, ListLimits, Range
 from surprise_cli.metrics.limits.users import find_limits
 from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.spec import SpaceSpec
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
 
 _FIELDS = len(Range._fields) + 1  # The limits, and the length that they are for.
 
@@ -45,34 +42,34 @@ class _Remembered:
 
 
 def limits_of(
-    evaluator: Evaluator,
+    context: Context,
     spec: SpaceSpec,
     known: Ragged,
     lengths: np.ndarray,
     availability: Availability | None = None,
-) -> tuple[Range, np.ndarray]:
-    """As `find_limits`, but only for the cases that the evaluator has not met, and on its executor."""
-    spaces = evaluator.spaces
-    method = evaluator.options.limits
+) -> ListLimits:
+    """As `find_limits`, but only for the cases that the context has not met, and on its executor."""
+    spaces = context.spaces
+    method = context.options.limits
     setting = digest(spaces.key(spec), method.key, spaces.holds_matrices, availability and availability.arrivals)
     keys = _case_keys(known, lengths, availability, spaces.size)
-    remembered = evaluator.memo.get(("limits", setting), _Remembered)
+    remembered = context.memo.get(("limits", setting), _Remembered)
 
     def find(rows: np.ndarray) -> Arrays:
-        parts = (rows[block] for block in blocks(len(rows), evaluator.executor.users_a_task or len(rows)))
+        parts = (rows[block] for block in blocks(len(rows), context.executor.users_a_task or len(rows)))
         tasks = (
             (spec, known.take(part), lengths[part], method, availability and availability.take(part)) for part in parts
         )
-        return {"limits": np.concatenate(evaluator.executor.map(_find, spaces, tasks))}
+        return {"limits": np.concatenate(context.executor.map(_find, spaces, tasks))}
 
     with remembered.lock:
         if len(rows := remembered.lacks(keys)):
-            store = evaluator.limits_store if reusable((spec.model, spec.distance, method)) else Store()
+            store = context.limits_store if reusable((spec.model, spec.distance, method)) else Store()
             stored = store.arrays("limits", spec.label, digest(setting, keys[rows]), lambda: find(rows))
             remembered.add(keys[rows], stored["limits"])
-            evaluator.memo.resize(("limits", setting), remembered.keys.nbytes + remembered.table.nbytes)
+            context.memo.resize(("limits", setting), remembered.keys.nbytes + remembered.table.nbytes)
         *limits, possible = remembered.table[np.searchsorted(remembered.keys, keys)].T
-    return Range(*limits), possible.astype(int)
+    return ListLimits(method, Range(*limits), possible.astype(int))
 
 
 def _case_keys(known: Ragged, lengths: np.ndarray, availability: Availability | None, size: int) -> np.ndarray:

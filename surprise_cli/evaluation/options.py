@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -10,11 +10,12 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from surprise_cli.core import defaults
 from surprise_cli.core.errors import ConfigError, suggestion
-from surprise_cli.core.settings import Settings
+from surprise_cli.core.settings import Settings, validate
 from surprise_cli.data.periods import Period
 from surprise_cli.io.columns import Dialect
 from surprise_cli.io.inputs.lists import MAX_LIST_LENGTH
 from surprise_cli.metrics.limits import LIMITS, Limits
+from surprise_cli.rerankers.options import RerankOptions
 from surprise_cli.space.distances import DISTANCES, Distance
 from surprise_cli.space.models import MODELS, Model
 from surprise_cli.space.spec import SpaceSpec
@@ -43,9 +44,9 @@ class Options(Dialect):
     seed: Seed
     memory: Memory
     min_ratings: Count
-    relevant_from: float | None
-    data_dir: Path | None
-    scheduler: str | None
+    relevant_from: float | None = None
+    data_dir: Path | None = None
+    scheduler: str | None = None
 
     @property
     def spec(self) -> SpaceSpec:
@@ -65,7 +66,48 @@ class ListOptions(Settings):
     drop_unknown: bool = False
     new_only: bool = False
     users: Users = "all"
-    period: Period = defaults.PERIOD
+    system: str | None = None
+
+
+class JobOptions(ListOptions):
+    """The keywords of one of the Evaluator's methods, whose docstring explains them. `Any` is checked as it is read."""
+
+    lists: Any = None
+    metrics: Any = ()
+    primitive: Any = defaults.PRIMITIVE
+    segments: Any = None
+
+
+class GatedOptions(JobOptions):
+    """With the thresholds of a gate."""
+
+    min_users: Count | None = None
+
+    @property
+    def least_users(self) -> int:
+        return self.min_users or defaults.MIN_USERS
+
+
+class ScoreOptions(GatedOptions):
+    yardsticks: bool
+    baseline: Any = None
+    fail_under: Share | None = None
+    max_worse: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+
+
+class DriftOptions(GatedOptions):
+    period: Period
+    max_drop: Share | None = None
+
+
+class RerankJobOptions(JobOptions, RerankOptions):
+    users: Users | None = None  # type: ignore[assignment]
+    sweep: bool = False
+
+
+def picked[S: Settings](kind: type[S], arguments: Mapping[str, Any]) -> S:
+    """Those of a call's arguments that these settings take, checked. None stands for the default."""
+    return validate(kind, {name: arguments[name] for name in kind.model_fields if arguments.get(name) is not None})
 
 
 def naming_unknown_options[F: Callable[..., Any]](function: F) -> F:

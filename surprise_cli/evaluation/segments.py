@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.display_text import spoken
-from surprise_cli.data.lists import Lists
-from surprise_cli.evaluation.scores import HOMOGENEITY, Scores, estimate_of
-from surprise_cli.evaluation.statistics import SIGNIFICANT, holm, unpaired
-from surprise_cli.metrics.homogeneity import homogeneity
+from surprise_cli.core.statistics import SIGNIFICANT, UNTESTED, holm, unpaired
+from surprise_cli.evaluation.measurements import Measurements
 
 HISTORY_SIZE = "history size"
 SMALLEST = 10  # Users. Smaller segments are put together.
@@ -61,32 +59,22 @@ def _are_codes(values: pd.Series) -> bool:
     return named or bool(values.str.match(r"0\d").any())
 
 
-def homogeneity_among(lists: Lists, users: pd.Index) -> pd.Series:
-    """Pseudo-values by user, for the homogeneity of these users' lists alone."""
-    own = lists.where(np.isin(lists.users, users))
-    if not len(own):
-        return pd.Series([], dtype=float)
-    return pd.Series(homogeneity(own).pseudo_values, own.users).groupby(level=0).first()
-
-
-def score_segments(scores: Scores, attributes: pd.DataFrame | None) -> pd.DataFrame:
+def score_segments(measured: Measurements, attributes: pd.DataFrame | None) -> pd.DataFrame:
     """A row for each segment and measure.
 
     `against_rest` is its mean less that of all other users, and `p_holm` is corrected for every test in the table.
     `at_equal_history` is the same gap among users with histories of like size.
     """
-    users = scores.by_user
+    users = measured.by_user
     bins = np.ceil(users.history_size.rank(pct=True) * _HISTORY_BINS).to_numpy(int)
     rows: list[tuple[Any, ...]] = []
     for attribute, segment, inside in segments_of(users.history_size, attributes):
-        own, rest = users[inside], users[~inside]
-        if HOMOGENEITY in users:
-            own, rest = (part.assign(homogeneity=homogeneity_among(scores.lists, part.index)) for part in (own, rest))
-        for measure in scores.measures:
-            gap = unpaired(rest[measure], own[measure])
-            adjustable = attribute != HISTORY_SIZE and measure != HOMOGENEITY
-            adjusted = _within_bins(users[measure].to_numpy(float), inside, bins) if adjustable else np.nan
-            rows.append((attribute, segment, measure, *estimate_of(own, measure)[:4], gap.mean, gap.p, adjusted))
+        own, rest = measured.among(users.index[inside]), measured.among(users.index[~inside])
+        for name, evaluated in measured.evaluated.items():
+            gap = UNTESTED if name in measured.totals else unpaired(rest.by_user[name], own.by_user[name])
+            is_adjustable = attribute != HISTORY_SIZE and not evaluated.is_of_system
+            adjusted = _within_bins(users[name].to_numpy(float), inside, bins) if is_adjustable else np.nan
+            rows.append((attribute, segment, name, *own.estimate(name)[:4], gap.mean, gap.p, adjusted))
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[4:], float))
     table.insert(len(COLUMNS) - 1, "p_holm", holm(table.p))
     is_halved = table.at_equal_history / table.against_rest < 0.5

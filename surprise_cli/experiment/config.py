@@ -94,7 +94,7 @@ class Config(Grid):
         return super().needs() | ({"topics"} if self.dataset.only_with_topics else set())
 
     def options(self, split: Split | None, data_dir: Path, scheduler: str | None) -> Options:
-        """For the first trial's Evaluator. Each cell names its own space."""
+        """For the first trial's Context. Each cell names its own space."""
         return Options(
             model=self.cells[0].spec.model,
             distance=self.cells[0].spec.distance,

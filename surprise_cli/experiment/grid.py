@@ -21,6 +21,7 @@ from surprise_cli.metrics import BUBBLE_METRICS, METRICS
 from surprise_cli.metrics.accuracy import Ndcg
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.limits import LIMITS, Limits
+from surprise_cli.metrics.surprise import NormalisedSurprise
 from surprise_cli.recommenders.base import Recommender, Request
 from surprise_cli.recommenders.puresvd import PureSvd
 from surprise_cli.rerankers.algorithm import ALGORITHMS
@@ -144,8 +145,7 @@ class Grid(Settings):
 
     @property
     def measured(self) -> tuple[Metric, ...]:
-        """Every metric beside normalised surprise."""
-        return tuple(dict.fromkeys([*(BUBBLE_METRICS if self.bubble else ()), *self.metrics]))
+        return tuple(dict.fromkeys([NormalisedSurprise(), *(BUBBLE_METRICS if self.bubble else ()), *self.metrics]))
 
     def every_cell(self) -> list[Cell]:
         groups: dict[object, list[Recommender]] = {}

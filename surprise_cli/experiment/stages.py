@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
@@ -73,7 +73,7 @@ class Run:
             draft = self.results.draft()
             with self._timed("preprocess"):
                 trials = self._preprocess(sources, draft)
-            with trials[0].evaluator:
+            with closing(trials[0].context.executor):
                 self._later_stages(trials, draft)
             return self._publish(draft, earlier)
 
@@ -98,25 +98,25 @@ class Run:
         reader.require_named_columns()
         split = config.study.split(config)
         trials = prepare_trials(config, split, config.options(split, self.data_dir, self.scheduler), reader, read)
-        store = trials[0].evaluator.spaces.store
+        store = trials[0].context.spaces.store
         self._cache = store if isinstance(store, Cache) else None
         self.manifest["readings"] = [asdict(reading) for reading in reader.readings]
         self._describe(trials)
-        write_table(trials[0].evaluator.prepared.rejected, draft / "rejected.csv")
+        write_table(trials[0].context.prepared.rejected, draft / "rejected.csv")
         if config.save_split and split:
             for trial in trials:
                 _write(trial.split_tables(), draft)
 
         models = list(dict.fromkeys(spec.model for spec in config.specs()))
         later = [model for model in models if model.slow and _reaches(self.last, "distances")]
-        spaces = trials[0].evaluator.spaces
+        spaces = trials[0].context.spaces
         self._background = [in_background(partial(spaces.vectors, model)) for model in later]
         parallel_map(spaces.vectors, [model for model in models if model not in later])
         return trials
 
     def _describe(self, trials: list[Trial]) -> None:
         """With several trials, the figures are the first one's."""
-        prepared = trials[0].evaluator.prepared
+        prepared = trials[0].context.prepared
         ratings = prepared.dataset.ratings
         sizes = {"users": len(ratings.with_history), "items": len(ratings.items), "ratings": len(ratings)}
         if prepared.held_out:
@@ -166,7 +166,7 @@ class Run:
                 write_study_page(report, result, self.manifest, draft)
 
     def _distances(self, trials: list[Trial]) -> None:
-        first = trials[0].evaluator
+        first = trials[0].context
         if not first.spaces.holds_matrices:
             size = f"{first.spaces.size:,}"
             log.info(
@@ -176,7 +176,7 @@ class Run:
         ready = [spec for spec in self.config.specs() if self.last == "distances" or not spec.model.slow]
 
         def build(job: tuple[Trial, SpaceSpec]) -> None:
-            first.executor.map(_build_space, job[0].evaluator.spaces, [(job[1],)])
+            first.executor.map(_build_space, job[0].context.spaces, [(job[1],)])
 
         first.each(build, product(trials, ready), "distances")
 

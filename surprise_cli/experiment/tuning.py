@@ -7,9 +7,9 @@ import numpy as np
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.sampling import sample_users
 from surprise_cli.data.splits import RandomSplit
-from surprise_cli.evaluation.evaluator import Evaluator
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.measuring import Plan, measure
 from surprise_cli.evaluation.recommending import cached_lists
-from surprise_cli.evaluation.scores import Measurement, score_metrics
 from surprise_cli.experiment.grid import Cell
 from surprise_cli.experiment.trials import Trial
 from surprise_cli.recommenders.base import Recommender, TiedScores
@@ -26,11 +26,11 @@ def tuned(trial: Trial, cell: Cell) -> Tuned:
     return trial.memo.get(("tuned", cell.choices, cell.spec), lambda: _tune(trial, cell))
 
 
-def _validation(trial: Trial) -> Evaluator:
+def _validation(trial: Trial) -> Context:
     """It is given the training part alone."""
     split = trial.split.for_validation() if trial.split else RandomSplit()
-    evaluator = trial.evaluator
-    return evaluator.derive(evaluator.dataset, trial.grid.needs() & {"ratings"}, split, min_ratings=1)
+    context = trial.context
+    return context.derive(context.dataset, trial.grid.needs() & {"ratings"}, split, min_ratings=1)
 
 
 def _tune(trial: Trial, cell: Cell) -> Tuned:
@@ -43,14 +43,14 @@ def _tune(trial: Trial, cell: Cell) -> Tuned:
     if not len(eligible):
         raise DataError("tune: no user has both training and validation ratings.")
     request = grid.request(sample_users(validation.ratings.users, eligible, grid.users, trial.seed), max(grid.lengths))
-    how = Measurement(cell.spec, (metric,), validation.held_out)
+    plan = Plan(cell.spec, (metric,), validation.held_out)
 
     def value_of(algorithm: Recommender) -> float:
         try:
             lists = cached_lists(validation, algorithm, cell.spec, request)
         except TiedScores:
             return np.nan
-        return float(score_metrics(validation, lists.where(lists.items.lengths > 0), how).summary()[metric.column])
+        return measure(validation, lists.where(lists.items.lengths > 0), plan).estimate(metric.column).mean
 
     values = {algorithm: value_of(algorithm) for algorithm in cell.choices}
     sign = 1 if metric.higher_is_better else -1

@@ -36,7 +36,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Context:
+class InputContext:
     """One input's kind, the user's options, and the ids that it should share with the ratings."""
 
     kind: str

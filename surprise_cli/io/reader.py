@@ -16,7 +16,7 @@ from surprise_cli.data.items import Items
 from surprise_cli.data.lists import ListFile
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.columns import NO_COLUMN, Dialect, plain, spellings
-from surprise_cli.io.context import Context, Reading
+from surprise_cli.io.context import InputContext, Reading
 from surprise_cli.io.excerpts import escaped, quoted, some_ids
 from surprise_cli.io.inference.documents import is_source, is_users_and_rows, names_systems
 from surprise_cli.io.inputs.items import read_items
@@ -133,8 +133,8 @@ class Reader:
         met = defaultdict(set, {kind: set(names) for kind, names in self._met.items()})
         return replace(self, readings=list(self.readings), _met=met)
 
-    def require_named_columns(self) -> None:
-        """Call once every input is read: a column that the dialect names must be in one of them."""
+    def require_named_columns(self) -> tuple[Reading, ...]:
+        """Call once every input is read, for their readings. A column that the dialect names must be in one."""
         for key, name in self.dialect.columns.items():
             kind, _, role = key.rpartition(".")
             met = self._met[kind] if kind else set().union(*self._met.values())
@@ -143,10 +143,11 @@ class Reader:
                 found = escaped(suggestion(name, sorted(met)))[:300] if met else "No such input was given."
                 inputs = f"file of {kind}" if kind else "file"
                 raise ConfigError(f"No {inputs} has the {role} column {quoted(name)}. {found}")
+        return tuple(self.readings)
 
-    def _context(self, kind: str, dialect: Dialect | None = None) -> Context:
+    def _context(self, kind: str, dialect: Dialect | None = None) -> InputContext:
         dialect = self.dialect if dialect is None else dialect
-        return Context(kind, dialect, self._known, self._known_names, self._met[kind], self._record)
+        return InputContext(kind, dialect, self._known, self._known_names, self._met[kind], self._record)
 
     def _record(self, reading: Reading) -> None:
         self.readings.append(reading)

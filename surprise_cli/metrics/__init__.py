@@ -5,6 +5,7 @@ from surprise_cli.metrics import accuracy, beyond_accuracy, serendipity
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.bubble_depth import BubbleDepth
 from surprise_cli.metrics.homogeneity import Homogeneity
+from surprise_cli.metrics.surprise import NormalisedSurprise
 
 # What is measured beside normalised surprise unless it is turned off.
 BUBBLE_METRICS = (BubbleDepth(), Homogeneity())
@@ -12,6 +13,7 @@ BUBBLE_METRICS = (BubbleDepth(), Homogeneity())
 METRICS: Family[Metric] = Family(
     "metric",
     Metric,
+    NormalisedSurprise,
     BubbleDepth,
     Homogeneity,
     accuracy.Precision,

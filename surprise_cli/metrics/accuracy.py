@@ -1,9 +1,13 @@
 """How well lists find held-out items. A user with nothing held out has no score."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.base import Metric, MetricContext
+from surprise_cli.metrics.base import ListMetric, Metric
+from surprise_cli.metrics.context import MetricContext
+from surprise_cli.metrics.findings import RANDOM, Evidence
 
 
 def discounts(places: np.ndarray) -> np.ndarray:
@@ -26,8 +30,24 @@ def _if_held_out(context: MetricContext, values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(context.relevant), np.nan, values)
 
 
-class Accuracy(Metric):
+class Accuracy(ListMetric):
+    bounds = 0, 1
     needs_held_out = True
+    reads_space = False
+    superlative = "is the most accurate"
+
+    def cautions(self, evidence: Evidence) -> Iterator[str]:
+        if phrase := self.no_better_than_random(evidence):
+            yield f"The lists are {phrase}. Surprise is worth little without accuracy."
+
+    def no_better_than_random(self, evidence: Evidence) -> str:
+        """A phrase, if it is not significantly above that of random lists."""
+        gain = evidence.gaps.get(RANDOM)
+        if gain is None or not gain.tested or gain.ci_low > 0:
+            return ""
+        own, random = evidence.estimates[self.column].mean, evidence.yardsticks[RANDOM].mean
+        finding = "less accurate than" if gain.ci_high < 0 else "not shown to be more accurate than"
+        return f"{finding} random lists ({self.column} {own:.3f} against {random:.3f}, over {gain.users:,} users)"
 
 
 class Precision(Accuracy):
@@ -85,6 +105,12 @@ class Ndcg(Accuracy):
     def evaluate(self, context: MetricContext) -> np.ndarray:
         gains = context.listed.sums(context.hits * discounts(context.lists.places))
         return gains / ideal_dcg(context.relevant, context.cut_off)
+
+
+def main_accuracy(metrics: Iterable[Metric]) -> Accuracy | None:
+    """Of those that were measured, the one that speaks for accuracy."""
+    measured = list(metrics)
+    return next((each for each in (Ndcg(), Recall(), Precision(), Map(), Mrr(), HitRate()) if each in measured), None)
 
 
 def ideal_dcg(relevant: np.ndarray, cut_off: int) -> np.ndarray:

@@ -1,119 +1,51 @@
-"""What a metric is given, and what it must declare."""
+"""What a measure declares. Verdicts, gates, segments, drift and pages read these declarations, and know no names."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import ClassVar, NamedTuple
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from surprise_cli.core import defaults
 from surprise_cli.core.components import Component
-from surprise_cli.data.held_out import HeldOut
-from surprise_cli.data.lists import Lists
-from surprise_cli.data.ragged import Ragged
-from surprise_cli.data.ratings import Ratings
-from surprise_cli.metrics.item_surprise import Nearest, nearest_earlier, nearest_known
-from surprise_cli.space.cache import SpaceCache
-from surprise_cli.space.distances import Cosine
-from surprise_cli.space.spaces import Space
-from surprise_cli.space.spec import SpaceSpec
+from surprise_cli.core.display_text import spoken
+from surprise_cli.core.statistics import Estimate, estimate
+from surprise_cli.metrics.context import MetricContext
+from surprise_cli.metrics.findings import POPULAR, RANDOM, Evidence, Finding
+from surprise_cli.space.models import Model
+
+# Beside a measure's column in a table by user, these suffixes name the parts of its `Values` that widen its interval.
+PSEUDO = "_pseudo"
+SHARED = "_shared_variance"
+_NORMAL_QUANTILE = 1.96
 
 
-@dataclass(frozen=True)
-class Past:
-    """How things stood when some lists were made, where that is not as the dataset has them."""
-
-    ratings: Ratings  # Everyone's, at about that time.
-    known: Ragged  # Exactly what the user of each list knew.
-
-
-@dataclass(frozen=True)
-class MetricContext:
-    """One system's lists, with all that they may be judged against. Whatever is costly is worked out once.
-
-    Users and items are positions. `listed` and `known` have a row for each list. Arrays "for each listed item" run
-    parallel to `listed.values`, and `listed.sums(x)` or `listed.means(x)` makes one into a value for each list.
-    """
-
-    spaces: SpaceCache
-    spec: SpaceSpec
-    lists: Lists
-    held_out: HeldOut | None = None
-    primitive: Ragged | None = None  # The primitive model's list for each of the lists.
-    seed: int = defaults.SEED
-    past: Past | None = None
-
-    @property
-    def listed(self) -> Ragged:
-        return self.lists.items
-
-    @property
-    def ratings(self) -> Ratings:
-        """Everyone's histories."""
-        return self.past.ratings if self.past else self.spaces.dataset.ratings
-
-    @cached_property
-    def known(self) -> Ragged:
-        return self.past.known if self.past else self.ratings.known.take(self.lists.users)
-
-    @property
-    def space(self) -> Space:
-        return self.spaces.space(self.spec)
-
-    @cached_property
-    def to_history(self) -> Nearest:
-        """For each listed item: `least` is its surprise against the history alone (Lima 2019, Eq. 11)."""
-        return nearest_known(self.space, self.known, self.listed)
-
-    @cached_property
-    def to_list(self) -> Nearest:
-        """For each listed item: the nearest item above it, and its mean distance to the rest of its list."""
-        return nearest_earlier(self.space, self.listed)
-
-    @cached_property
-    def similarity(self) -> np.ndarray:
-        """For each listed item: its mean cosine similarity to the history, in the same model."""
-        if self.spec.distance == Cosine():
-            return 1 - 2 * self.to_history.mean
-        space = self.spaces.space(SpaceSpec(self.spec.model, Cosine()))
-        return 1 - 2 * nearest_known(space, self.known, self.listed).mean
-
-    @cached_property
-    def hits(self) -> np.ndarray:
-        """For each listed item: whether it was held out. A repeat earns nothing."""
-        assert self.held_out, "metrics that need held-out ratings are refused without them"
-        return self.listed.found_in(self.held_out.ratings.known.take(self.lists.users)) & self.listed.firsts()
-
-    @cached_property
-    def relevant(self) -> np.ndarray:
-        """For each list: how many items its user has held out; NaN for none."""
-        assert self.held_out
-        counts = self.held_out.counts[self.lists.users]
-        return np.where(counts > 0, counts, np.nan)
-
-    @cached_property
-    def cut_off(self) -> int:
-        """The length of the system's longest list, so that a short list gains nothing by being short."""
-        return int(self.lists.places.max()) + 1
-
-
-class Jackknife(NamedTuple):
-    """For a metric in which users affect one another: a pseudo-value holds all of one user's pull on the mean."""
+class Values(NamedTuple):
+    """One measure of one system's lists, where a number or a plain array does not say enough."""
 
     value: float | np.ndarray  # For the system, or for each list.
-    pseudo_values: np.ndarray
+    # For each list, all of its user's pull on the mean, where users affect one another. They give a number for the
+    # system its interval and its tests.
+    pseudo_values: np.ndarray | None = None
     shared_variance: float = 0.0  # Of the mean, from an error that all users share, and so no pseudo-value shows.
-
-
-type MetricValue = np.ndarray | float | Jackknife
+    columns: Mapping[str, Any] = {}  # Further columns of the per-user file.
+    counts: Mapping[str, int] = {}  # Of lists or items that were flagged.
 
 
 class Metric(Component):
-    """The base of every metric. For your own, set `name` and write `evaluate`.
+    """The base of every measure. For your own, set `name` and write `evaluate`; the rest has defaults.
 
     Attributes:
         name: What configs and `--metric` call it. Its column has `_` for `-`.
         higher_is_better: Which way a gate counts as worse, and a table as best.
+        bounds: The least and the most that it can be. Intervals and figures stay within them.
+        yardsticks: The lists that it is read against: any of `popular`, `random` and `own choices`.
+        caption: How to read it, for the pages. By default the first line of its docstring.
+        question: What it answers. If set, the verdict has its `finding`, and the pages draw it.
+        worsening: What a change for the worse means, if that is a bubble forming. If set, `drift` raises the alarm.
+        collapse: What `drift` says if it loses half of its value, where that is a sign of a broken system.
+        superlative: What is said of the algorithm in a study that has the most of it.
+        by_block: Whether `evaluate` can work on some of the lists with no sight of the rest.
         needs_held_out: Whether it reads `context.hits` or `context.relevant`.
         needs_primitive: Whether it reads `context.primitive`.
 
@@ -122,6 +54,7 @@ class Metric(Component):
         >>> class Unheard(surprise_cli.Metric):
         ...     '''The share of a list that at most one user has chosen.'''
         ...     name = "unheard"
+        ...     bounds = 0, 1
         ...     def evaluate(self, context):
         ...         return context.listed.means(context.ratings.popularity[context.listed.values] <= 1)
         >>> ratings = {"ann": ["a"], "bob": ["a", "b", "c"], "cat": ["b"]}
@@ -130,8 +63,19 @@ class Metric(Component):
     """
 
     higher_is_better: ClassVar[bool] = True
+    bounds: ClassVar[tuple[float, float]] = -np.inf, np.inf
+    yardsticks: ClassVar[tuple[str, ...]] = POPULAR, RANDOM
+    caption: ClassVar[str] = ""
+    question: ClassVar[str] = ""
+    worsening: ClassVar[str] = ""
+    collapse: ClassVar[str] = ""
+    superlative: ClassVar[str] = ""
+    negligible: ClassVar[float] = -np.inf  # Under this, not even the highest of a study earns the superlative.
+    by_block: ClassVar[bool] = False
     needs_held_out: ClassVar[bool] = False
     needs_primitive: ClassVar[bool] = False
+    needs_limits: ClassVar[bool] = False  # Whether `pool` reads `context.limits`.
+    reads_space: ClassVar[bool] = True  # If not, it is cheap, and no choice of space moves it.
 
     @property
     def reads_held_out(self) -> bool:
@@ -139,9 +83,65 @@ class Metric(Component):
         return self.needs_held_out
 
     @property
+    def other_model(self) -> Model | None:
+        """The model to measure it in, if that is not the audit's own."""
+        return None
+
+    @property
     def column(self) -> str:
         return self.label.replace("-", "_")
 
-    def evaluate(self, context: MetricContext) -> MetricValue:
+    @property
+    def interval_columns(self) -> tuple[str, str]:
+        return f"{self.column}_low", f"{self.column}_high"
+
+    def yardstick_column(self, yardstick: str) -> str:
+        return f"{self.column}_{yardstick}"
+
+    @property
+    def how_to_read(self) -> str:
+        return self.caption or inspect.cleandoc(type(self).__doc__ or "").partition("\n")[0]
+
+    def evaluate(self, context: MetricContext) -> np.ndarray | float | Values:
         """An array with a value for each list, NaN where it is undefined; or one number for the whole system."""
         raise NotImplementedError
+
+    def pool(self, evaluated: Any, context: MetricContext) -> np.ndarray | float | Values:
+        """Override this where `evaluate` gives only the parts of a value. `evaluated` is its blocks' arrays, joined."""
+        return evaluated
+
+    def estimate(self, by_user: pd.DataFrame) -> Estimate:
+        """The mean over users, with its 95% interval."""
+        found = estimate(by_user.get(self.column, np.empty(0)))
+        if not found.tested:
+            return found
+        pulls = estimate(by_user.get(self.column + PSEUDO, by_user[self.column]))
+        shared = _NORMAL_QUANTILE * np.sqrt(np.mean(by_user.get(self.column + SHARED, 0)))
+        margin = float(np.hypot(max(found.margin, pulls.margin), shared))
+        return found._replace(ci_low=found.mean - margin, ci_high=found.mean + margin).clipped(*self.bounds)
+
+    def compare(self, first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
+        """First less second, from two tables by user: a paired t-test over the users that both have."""
+        return estimate(first[self.column] - second[self.column])
+
+    def finding(self, evidence: Evidence) -> Finding:
+        """The answer to its `question`."""
+        found = evidence.estimates[self.column]
+        beside = "".join(f"; {name} lists have {each.mean:.2f}" for name, each in evidence.yardsticks.items())
+        figures = f"{spoken(self.column).capitalize()} is {found.text('.2f')}{beside}."
+        return Finding(self.question, f"{found.mean:.2f}", f"{figures} {self.how_to_read}".strip())
+
+    def cautions(self, evidence: Evidence) -> Iterator[str]:
+        """Reasons to doubt its figures, or the system."""
+        yield from ()
+
+
+def of_bubble(metrics: Iterable[Metric]) -> list[Metric]:
+    """Those with a question. The first ranks users and systems, so surprise, which says least of a bubble, is last."""
+    return sorted((metric for metric in metrics if metric.question), key=lambda metric: metric.needs_limits)
+
+
+class ListMetric(Metric):
+    """A measure of each list by itself."""
+
+    by_block = True

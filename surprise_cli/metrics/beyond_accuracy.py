@@ -7,13 +7,15 @@ import scipy.sparse as sp
 from pydantic import Field
 
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.base import Metric, MetricContext
+from surprise_cli.metrics.base import ListMetric, Metric
+from surprise_cli.metrics.context import MetricContext
 
 
-class Novelty(Metric):
+class Novelty(ListMetric):
     """mean(-log2(share of users who rated the item)) (Zhou et al. 2010). An unrated item counts as rated once."""
 
     name = "novelty"
+    reads_space = False
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
         users = len(context.ratings.with_history)
@@ -21,23 +23,26 @@ class Novelty(Metric):
         return context.listed.means(bits[context.listed.values])
 
 
-class AveragePopularity(Metric):
+class AveragePopularity(ListMetric):
     """mean(users who rated the item) (Abdollahpouri et al. 2019)."""
 
     name = "average-popularity"
+    reads_space = False
     higher_is_better = False
 
     def evaluate(self, context: MetricContext) -> np.ndarray:
         return context.listed.means(context.ratings.popularity[context.listed.values])
 
 
-class LongTailShare(Metric):
+class LongTailShare(ListMetric):
     """The share of a list from outside the most rated `head` of the catalogue (Abdollahpouri et al. 2019).
 
     An item that ties with the last of the head is in the head.
     """
 
     name = "long-tail-share"
+    bounds = 0, 1
+    reads_space = False
 
     head: float = Field(0.2, gt=0, lt=1)
 
@@ -48,7 +53,7 @@ class LongTailShare(Metric):
         return context.listed.means(popularity[context.listed.values] < least_in_head)
 
 
-class Diversity(Metric):
+class Diversity(ListMetric):
     """The mean distance between two items of a list (Ziegler et al. 2005). A list of one has no score."""
 
     name = "diversity"
@@ -57,13 +62,14 @@ class Diversity(Metric):
         return context.listed.means(context.to_list.mean)
 
 
-class Calibration(Metric):
+class Calibration(ListMetric):
     """KL(p, (1 - alpha) q + alpha p) in bits, over the topics of the history, p, and of the list, q (Steck 2018).
 
     Each item shares a weight of 1 among its topics. 0 is a list in the user's own proportions.
     """
 
     name = "calibration"
+    reads_space = False
     higher_is_better = False
 
     alpha: float = Field(0.01, gt=0, lt=1)
@@ -89,6 +95,8 @@ class Coverage(Metric):
     """The share of the catalogue that is in anyone's list: one number for the system."""
 
     name = "coverage"
+    bounds = 0, 1
+    reads_space = False
 
     def evaluate(self, context: MetricContext) -> float:
         return np.count_nonzero(np.bincount(context.listed.values)) / context.spaces.size
@@ -101,6 +109,8 @@ class Gini(Metric):
     """
 
     name = "gini"
+    bounds = 0, 1
+    reads_space = False
     higher_is_better = False
 
     def evaluate(self, context: MetricContext) -> float:

@@ -1,6 +1,7 @@
 """Bubble depth: does a listed item lie closer to the user who got it than to other people?"""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -9,16 +10,21 @@ from surprise_cli.core.seeds import draws
 from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.metrics.base import Jackknife, Metric, MetricContext
+from surprise_cli.metrics.base import ListMetric, Values
+from surprise_cli.metrics.context import MetricContext
+from surprise_cli.metrics.findings import NO_ANSWER, OWN_CHOICES, POPULAR, RANDOM, Evidence, Finding
+from surprise_cli.space.models import MODELS, Model
 from surprise_cli.space.spaces import ItemRows, Space
 
 PEERS = 40
+UNTAILORED = 0.1  # Lists that know nothing of their user have a depth within this of 0.
+NOTABLE = 0.05  # A gap that is worth a sentence.
 _WELL_PLACED = 100  # Choosers. Beyond so many, the error in an item's place is taken to fade as 1 / n.
 _WIDEST = 64  # The comparisons of a listed item are the bits of a word.
 _TIE = 2  # Distances that differ by so few steps of a float32 are equal but for rounding.
 
 
-class BubbleDepth(Metric):
+class BubbleDepth(ListMetric):
     """mean(sign(S(item, peer) - S(item, user))), over the listed items and the peers who do not know them.
 
     S is an item's surprise, and a user's peers are the 40 nearest in history size, 20 on each side. Whatever belongs
@@ -28,41 +34,103 @@ class BubbleDepth(Metric):
 
     name = "bubble-depth"
     higher_is_better = False
+    bounds = -1, 1
+    yardsticks = OWN_CHOICES, POPULAR, RANDOM
+    question = "Are users kept close to their own history, in {aspect}?"
+    worsening = "users are kept closer to their own history"
+    collapse = (
+        "The lists have lost most of their tailoring to users, as when a recommender breaks or falls back on a "
+        "default: check it."
+    )
+    superlative = "encloses users most"
+    negligible = UNTAILORED
+    caption = (
+        "Whether each listed item is closer to the history of the user who got it than to those of 40 other people "
+        "who know about as many items. 0 is no more tailored than a stranger's list, and 1 is always closer."
+    )
 
-    def evaluate(self, context: MetricContext) -> Jackknife:
-        peers = Peers.of(context.ratings, context.lists.users, context.known.lengths, context.seed)
+    def evaluate(self, context: MetricContext) -> np.ndarray:
+        return _outcomes(context.space, context.listed, context.to_history.nearest, Peers.of(context))
+
+    def pool(self, evaluated: np.ndarray, context: MetricContext) -> Values:
         choosers = None if context.spec.model.content else context.ratings.popularity
-        return bubble_depth(context.space, context.listed, context.to_history.nearest, peers, choosers)
+        return _depths(evaluated, context.listed, Peers.of(context), choosers)
+
+    def finding(self, evidence: Evidence) -> Finding:
+        question = self.question.format(aspect=evidence.model.aspect)
+        depth = evidence.estimates[self.column]
+        if not depth.tested:
+            return Finding(question, NO_ANSWER, "Too few users could be compared with others.", "unknown")
+        said = (
+            f"Bubble depth is {depth.text('.2f')}, where 0 is no closer than to a stranger's history and 1 is always "
+            f"closer; items are alike when {evidence.model.alike}."
+        )
+        # A known item counts +1, even in a list that ignores its user. This is the share that chance would make known.
+        chance = min(evidence.by_user.already_known.mean(), evidence.known_to[evidence.lists.items.values].mean())
+        if chance >= NOTABLE:
+            said += f" About {chance:.2f} of it comes from listed items that users would know by chance."
+        gap = evidence.gaps.get(OWN_CHOICES)
+        if depth.ci_high < -UNTAILORED:
+            return Finding(question, "No, they are sent away from it", said, "not personalised")
+        if depth.ci_high - chance < UNTAILORED:
+            return Finding(question, "No, the lists are hardly tailored to it", said, "not personalised")
+        if depth.ci_low <= chance:
+            return Finding(question, NO_ANSWER, said, "unknown")
+        if gap and gap.ci_low > 0 and gap.mean > NOTABLE:
+            return Finding(question, "Yes, closer than they keep themselves", said, "personalised")
+        return Finding(question, "Closer than to a stranger's, as any personalised list is", said, "personalised")
+
+
+class DepthInOtherModel(BubbleDepth):
+    """Bubble depth in content, where the audit's own model is of taste; and the reverse."""
+
+    worsening = superlative = caption = ""
+
+    model: Annotated[Model, MODELS]
+
+    @property
+    def other_model(self) -> Model:
+        return self.model
+
+    @property
+    def column(self) -> str:
+        return "content_depth" if self.model.content else "taste_depth"
 
 
 @dataclass(frozen=True)
 class Peers:
-    """The peers of list n are rows `first[n]:last[n]` of `histories`, less row `own[n]`, which is its user's."""
+    """The peers of list n are `users[first[n]:last[n]]`, less `users[own[n]]`, whose list it is."""
 
-    histories: Ragged
+    known: Ragged  # Everyone's histories.
+    users: np.ndarray
     first: np.ndarray
     last: np.ndarray
     own: np.ndarray
 
+    @property
+    def order(self) -> np.ndarray:
+        """Of the lists, such that neighbours share most of their peers."""
+        return np.lexsort((self.last, self.first))
+
     @classmethod
-    def of(cls, ratings: Ratings, users: np.ndarray, sizes: np.ndarray, seed: int) -> Peers:
-        """For lists whose `users` knew so many items: `sizes`."""
+    def of(cls, context: MetricContext) -> Peers:
+        ratings, users, seed = context.ratings, context.lists.users, context.seed
         order = by_history_size(ratings, seed)
         keys = _sort_keys(ratings.known.lengths[order], ratings.users.hashes[order], seed)
         places = np.full(len(ratings.users), -1)
         places[order] = np.arange(len(order))
-        wanted = _sort_keys(sizes, ratings.users.hashes[users], seed)
+        wanted = _sort_keys(context.known.lengths, ratings.users.hashes[users], seed)
         first = np.maximum(np.searchsorted(keys, wanted, side="left") - PEERS // 2, 0)
         last = np.minimum(np.searchsorted(keys, wanted, side="right") + PEERS // 2, len(order))
         last = np.minimum(last, first + _WIDEST)
 
-        # Only the histories of someone's peers are gathered, so a small sample of a large log stays cheap.
+        # Only those who are someone's peer are kept, so a small sample of a large log stays cheap.
         edges = np.bincount(first, minlength=len(order) + 1) - np.bincount(last, minlength=len(order) + 1)
         needed = np.cumsum(edges[:-1]) > 0
         rows = np.concatenate([[0], np.cumsum(needed)])
         is_in_range = (first <= places[users]) & (places[users] < last)
         own = np.where(is_in_range, rows[places[users]], -1)
-        return cls(ratings.known.take(order[needed]), rows[first], rows[last], own)
+        return cls(ratings.known, order[needed], rows[first], rows[last], own)
 
 
 def by_history_size(ratings: Ratings, seed: int) -> np.ndarray:
@@ -75,19 +143,17 @@ def _sort_keys(sizes: np.ndarray, hashes: np.ndarray, seed: int) -> np.ndarray:
     return sizes.astype(np.uint64) << np.uint64(40) | draws(hashes, seed, "peers") >> np.uint64(24)
 
 
-def bubble_depth(
-    space: Space, listed: Ragged, nearest_known: np.ndarray, peers: Peers, choosers: np.ndarray | None = None
-) -> Jackknife:
-    """For each list; NaN if every peer knows all its items. `nearest_known` has an item for each listed one.
+def _depths(outcomes: np.ndarray, listed: Ragged, peers: Peers, choosers: np.ndarray | None) -> Values:
+    """For each list; NaN if every peer knows all its items.
 
     A user also moves the depth of everyone whose peer they are. The pseudo-values add that, which an interval needs.
     Give `choosers`, each item's count of them, if the space was estimated from their choices.
     """
-    order = np.lexsort((peers.last, peers.first))  # Neighbouring lists then share most of their peers.
+    order = peers.order
     ordered = listed.take(order)
     first = peers.first[order]
-    outcomes = _outcomes(space, ordered, nearest_known[listed.entries(order)], peers, order)
-    as_peer = np.zeros(len(peers.histories))
+    outcomes = outcomes[listed.entries(order)]
+    as_peer = np.zeros(len(peers.users))
     depths = np.full(len(ordered), np.nan)
     _tally(outcomes.view(np.int64), ordered.starts, first, *np.empty((2, _WIDEST), np.int64), depths, as_peer)
 
@@ -101,8 +167,8 @@ def bubble_depth(
         pseudo_values[scored] += np.bincount(np.searchsorted(borders, np.arange(len(as_peer))), as_peer, len(scored))
     back = np.argsort(order)
     if choosers is None or not len(scored):
-        return Jackknife(depths[back], pseudo_values[back])
-    return Jackknife(depths[back], pseudo_values[back], _variance_from_places(outcomes, ordered, depths, choosers))
+        return Values(depths[back], pseudo_values[back])
+    return Values(depths[back], pseudo_values[back], _variance_from_places(outcomes, ordered, depths, choosers))
 
 
 def _variance_from_places(outcomes: np.ndarray, listed: Ragged, depths: np.ndarray, choosers: np.ndarray) -> float:
@@ -118,16 +184,21 @@ def _variance_from_places(outcomes: np.ndarray, listed: Ragged, depths: np.ndarr
     return max(float((doubt * covariances).sum()), 0)
 
 
-def _outcomes(space: Space, ordered: Ragged, nearest: np.ndarray, peers: Peers, order: np.ndarray) -> np.ndarray:
+def _outcomes(space: Space, listed: Ragged, nearest_known: np.ndarray, peers: Peers) -> np.ndarray:
     """For each listed item, three words with a bit for each peer: compared at all, more surprised, less surprised."""
-    outcomes = np.zeros((len(ordered.values), 3), np.uint64)
+    order = peers.order
+    ordered = listed.take(order)
+    entries = listed.entries(order)
+    nearest = nearest_known[entries]
+    of_peers = peers.known.take(peers.users)
+    outcomes = np.zeros((len(entries), 3), np.uint64)
 
     def fill(batch: slice) -> None:
         part = ordered.take(batch)
         span = ordered.span(batch)
         rows = order[batch]
         start = peers.first[rows].min()
-        histories = peers.histories.take(slice(start, peers.last[rows].max()))
+        histories = of_peers.take(slice(start, peers.last[rows].max()))
         windows = [np.repeat(side[rows] - start, part.lengths) for side in (peers.first, peers.last, peers.own)]
         # The user's own surprise is read from the same row as the peers', so that equal distances tie exactly.
         others = np.concatenate([histories.values, nearest[span], part.values])
@@ -138,7 +209,8 @@ def _outcomes(space: Space, ordered: Ragged, nearest: np.ndarray, peers: Peers, 
 
         space.visit_rows(part.values, others, visit)
 
-    parallel_map(fill, space.batches(ordered, peers.histories.starts[peers.first[order]]), "bubble depth")
+    parallel_map(fill, space.batches(ordered, of_peers.starts[peers.first[order]]), "bubble depth")
+    outcomes[entries] = outcomes.copy()
     return outcomes
 
 

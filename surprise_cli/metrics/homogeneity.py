@@ -4,7 +4,13 @@ import numpy as np
 
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import run_starts
-from surprise_cli.metrics.base import Jackknife, Metric, MetricContext
+from surprise_cli.metrics.base import Metric, Values
+from surprise_cli.metrics.context import MetricContext
+from surprise_cli.metrics.findings import NO_ANSWER, POPULAR, RANDOM, Evidence, Finding
+
+# As shares of the way from random lists to the most popular items.
+MOSTLY_DIFFERENT = 0.25
+MOSTLY_THE_SAME = 0.75
 
 
 class Homogeneity(Metric):
@@ -15,18 +21,45 @@ class Homogeneity(Metric):
 
     name = "homogeneity"
     higher_is_better = False
+    bounds = 0, 1
+    reads_space = False
+    question = "Is everyone served the same?"
+    worsening = "more users are served the same items"
+    superlative = "serves the same items most widely"
+    caption = "The chance that an item in one user's list is also in another's: the bubble in which all get the same."
 
-    def evaluate(self, context: MetricContext) -> Jackknife:
+    def evaluate(self, context: MetricContext) -> Values:
         return homogeneity(context.lists)
 
+    def finding(self, evidence: Evidence) -> Finding:
+        shared = evidence.estimates[self.column]
+        if not shared.tested or shared.users < 3:
+            return Finding(self.question, NO_ANSWER, "Too few users have lists.")
+        said = f"An item in one user's list is also in another's {shared.text('.1%')} of the time"
+        none, all_alike = 0.0, 1.0
+        if evidence.yardsticks:
+            none, all_alike = evidence.yardsticks[RANDOM].mean, evidence.yardsticks[POPULAR].mean
+            said += f", against {all_alike:.1%} for the most popular items and {none:.1%} for random ones"
+        reach = evidence.lists.reach
+        said += (
+            f". The lists hold {np.count_nonzero(reach):,} distinct items, and the most served is in "
+            f"{reach.max() / len(evidence.lists):.0%} of them."
+        )
+        low, high = (none + share * (all_alike - none) for share in (MOSTLY_DIFFERENT, MOSTLY_THE_SAME))
+        if shared.ci_low >= high:
+            return Finding(self.question, "Largely, yes", said)
+        if shared.ci_high <= low:
+            return Finding(self.question, "Mostly not", said)
+        return Finding(self.question, NO_ANSWER if shared.ci_high - shared.ci_low > high - low else "Partly", said)
 
-def homogeneity(lists: Lists) -> Jackknife:
+
+def homogeneity(lists: Lists) -> Values:
     """Of lists in the order of their users. A user with several counts once: each list has its share of them."""
     user_of_list = np.cumsum(run_starts(lists.users)) - 1
     lists_of_user = np.bincount(user_of_list)
     users = len(lists_of_user)
     if users < 2:
-        return Jackknife(np.nan, np.full(len(lists), np.nan))
+        return Values(np.nan, np.full(len(lists), np.nan))
     distinct = lists.items.keep(lists.items.firsts())
     user = user_of_list[distinct.owners]
     weight = 1 / lists_of_user[user]
@@ -39,8 +72,8 @@ def homogeneity(lists: Lists) -> Jackknife:
     sizes = np.bincount(user, weight, users)
     value = shared.sum() / (sizes.sum() * (users - 1))
     if users == 2:
-        return Jackknife(value, np.full(len(lists), value))
+        return Values(value, np.full(len(lists), value))
     # A user's overlaps count once from their side and once from the others'.
     without_each = (shared.sum() - 2 * shared) / ((sizes.sum() - sizes) * (users - 2))
     pseudo_values = value + (users - 1) * (without_each.mean() - without_each)
-    return Jackknife(value, pseudo_values[user_of_list])
+    return Values(value, pseudo_values[user_of_list])

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from pydantic import Field
 
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.base import Metric, MetricContext
+from surprise_cli.metrics.base import ListMetric
+from surprise_cli.metrics.context import MetricContext
 from surprise_cli.metrics.item_surprise import nearest_known
 from surprise_cli.space.summary import sample_distances
 
@@ -19,7 +20,7 @@ def _obvious(context: MetricContext) -> Ragged:
     return context.primitive
 
 
-class _AgainstPrimitive(Metric):
+class _AgainstPrimitive(ListMetric):
     needs_primitive = True
 
     relevance: Relevance
@@ -73,7 +74,7 @@ class Ge(_AgainstPrimitive):
         return useful / np.maximum(context.listed.sums(unexpected), 1)
 
 
-class Akiyama(Metric):
+class Akiyama(ListMetric):
     """mean(|A| / sum of Nab / (Na + Nb - Nab) over pairs of A), Akiyama et al. (2010), Eq. 5-6.
 
     A is the item's topics. An item with fewer than two has no score, and is left out of the mean.
@@ -93,7 +94,7 @@ class Akiyama(Metric):
         return context.listed.means(rarity[places])
 
 
-class Adamopoulos(Metric):
+class Adamopoulos(ListMetric):
     """The share of the list that is not expected, Adamopoulos & Tuzhilin (2011), Eq. 7-8.
 
     An item is expected if the primitive model lists it, or it lies within `threshold` of a known one.
@@ -115,7 +116,7 @@ class Adamopoulos(Metric):
         return context.listed.means(is_far & ~context.listed.found_in(_obvious(context)))
 
 
-class Zhang(Metric):
+class Zhang(ListMetric):
     """The mean cosine similarity of listed and known items, Zhang et al. (2012), Eq. 9. Lower surprises more."""
 
     name = "zhang"
@@ -125,7 +126,7 @@ class Zhang(Metric):
         return context.listed.means(context.similarity)
 
 
-class Kaminskas(Metric):
+class Kaminskas(ListMetric):
     """The mean distance from a listed item to the nearest known one, Kaminskas & Bridge (2014), Eq. 10-11."""
 
     name = "kaminskas"
@@ -141,7 +142,7 @@ def _npmi_gap(both: np.ndarray, first: np.ndarray, second: np.ndarray, users: in
     return 1 - np.select([both == 0, both == users], [-1, 1], npmi)
 
 
-class KaminskasNpmi(Metric):
+class KaminskasNpmi(ListMetric):
     """The mean of each listed item's highest NPMI with a known one, Kaminskas & Bridge (2014), Eq. 10 and 12.
 
     NPMI = ln(p(i, j) / (p(i) p(j))) / -ln p(i, j) over users, and -1 if none rated both. Lower surprises more.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from surprise_cli.evaluation.study.results import ApproximationResult
 from surprise_cli.report.canvas import MOST_PANELS, legend, panels, styles, wrapped
-from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table, space_names
+from surprise_cli.report.parts import Exhibit, Figure, Report, ReportTable, Section, space_names
 
 _DEFINITION = "d_max is greedy's shortfall from the maximum and d_min its excess over the minimum, in percent."
 
@@ -18,7 +18,9 @@ def report(result: ApproximationResult) -> Report:
     exhibits = list(_errors(rows))
     if len(result.effects):
         exhibits.append(
-            Table("effects", "The share of the variance that each set of factors explains.", result.effects, "Table 7")
+            ReportTable(
+                "effects", "The share of the variance that each set of factors explains.", result.effects, "Table 7"
+            )
         )
     return Report(list(_findings(rows)), [Section("Greedy limits against the true ones", _DEFINITION, exhibits)])
 
@@ -45,17 +47,17 @@ def _errors(rows: pd.DataFrame) -> Iterator[Exhibit]:
     limits = rows.limits[0]
     if rows.pool.nunique() > 1:
         longest = rows[rows.length == rows.length.max()]
-        yield Table(
+        yield ReportTable(
             "pools", f"d_min by the size of the pool, under {limits} limits.", _across(longest, "pool", "d_min")
         )
         yield Figure("pools", "Greedy's error as the pool grows to the whole catalogue.", partial(_growth, longest))
     elif rows.length.nunique() > 1:
         for error in ("d_min", "d_max"):
             caption = f"Mean {error} by the length of the list."
-            yield Table(error.replace("_", "-"), caption, _across(rows, "length", error), "Table 6")
+            yield ReportTable(error.replace("_", "-"), caption, _across(rows, "length", error), "Table 6")
     else:
         columns = ["space", "users", "surprise_max", "greedy_max", "d_max", "surprise_min", "greedy_min", "d_min"]
-        yield Table("limits", f"The {limits} limits and the greedy ones.", rows[columns], "Table 3")
+        yield ReportTable("limits", f"The {limits} limits and the greedy ones.", rows[columns], "Table 3")
 
 
 def _across(rows: pd.DataFrame, factor: str, value: str) -> pd.DataFrame:

@@ -9,29 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.display_text import spoken
 from surprise_cli.data.dataset import Dataset
 from surprise_cli.evaluation.drift.result import Drift
+from surprise_cli.evaluation.measurements import Measurements
 from surprise_cli.evaluation.score.result import Score, explained
-from surprise_cli.evaluation.score.verdict import main_accuracy
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES, Scores
 from surprise_cli.evaluation.segments import segment_findings
 from surprise_cli.io.writing import replacing
+from surprise_cli.metrics.accuracy import main_accuracy
+from surprise_cli.metrics.base import Metric, of_bubble
 from surprise_cli.report import audit_figures as draw
 from surprise_cli.report import tables
 from surprise_cli.report.html import page
-from surprise_cli.report.parts import Exhibit, Figure, Report, Section, Table
+from surprise_cli.report.parts import Exhibit, Figure, Report, ReportTable, Section
 
 ITEMS_SHOWN = 10
 USERS_SHOWN = 3
-_CAPTIONS = {
-    SURPRISE: "Surprise: higher is more open.",
-    DEPTH: "Depth: lower is more open.",
-    HOMOGENEITY: "Sameness: lower is more open.",
-}
-_ENCLOSED = (
-    "Those with the greatest bubble depth, among users with at least a middling history. Each listed item stands "
-    "beside the item, already known or higher in the list, that it is most like and that holds its surprise down."
-)
 
 
 def write_report(result: Score | Drift, path: str | os.PathLike[str]) -> None:
@@ -60,110 +53,97 @@ def audit_page(result: Score | Drift) -> bytes:
         title = "Is a filter bubble forming?"
         lead = f"The lists served from {verdict.first} to {verdict.last}, against {data}."
         counts = tables.spoken_counts(result.left_out)
-        spec, cautions = result.spec, result.cautions
+        spec, cautions, metrics = result.spec, result.cautions, tuple(result.last.metrics.values())
     else:
         verdicts = [verdict for system, verdict in result.verdicts.items() if system != result.baseline]
         report = Report([], list(_score_sections(result)), verdicts)
         title = "Filter-bubble audit"
-        users = max(len(scores.by_user) for scores in result.audit.systems.values())
+        users = max(len(measured.by_user) for measured in result.audit.systems.values())
         lead = f"The lists of {users:,} users, against {data}."
         counts = {}
         for name, left_out in result.left_out.items():
             counts |= tables.spoken_counts(left_out, f"{name}: ")
-        spec, cautions = result.audit.spec, ()
-    values: dict[str, Any] = {
-        "title": title,
-        "lead": lead,
-        "gate": result.gate,
-        "counts": counts,
-        "spec": spec,
-        "cautions": cautions,
-    }
-    return page("audit.html", report, **values).encode()
+        spec, cautions, metrics = result.audit.spec, (), result.audit.metrics
+    guide = {spoken(metric.column).capitalize(): metric.how_to_read for metric in metrics}
+    values: dict[str, Any] = {"gate": result.gate, "counts": counts, "spec": spec, "cautions": cautions}
+    return page("audit.html", report, title=title, lead=lead, guide=guide, **values).encode()
 
 
 def _score_sections(result: Score) -> Iterator[Section]:
     audit = result.audit
-    exhibits: list[Exhibit] = [
-        _narrow(name, _CAPTIONS[name], partial(draw.side_by_side, audit, name)) for name in _CAPTIONS
-    ]
+    drawn = of_bubble(audit.metrics)
+    lead = drawn[0].column
+    exhibits: list[Exhibit] = [_narrow(metric, partial(draw.side_by_side, audit, metric)) for metric in drawn]
     exhibits.append(tables.systems_table(audit))
     if len(audit.between_systems):
         exhibits.append(tables.differences_table(audit.between_systems))
     text = "The yardsticks are lists of the most popular items, and of random ones, for the same users."
     yield Section("Side by side", text, exhibits)
 
-    exhibits = [
-        _narrow(name, _CAPTIONS[name], partial(draw.spread_of_users, audit, name)) for name in (DEPTH, SURPRISE)
-    ]
+    judged = {name: measured for name, measured in audit.systems.items() if name != result.baseline}
+    of_users = _of_each_user(next(iter(judged.values())))
+    exhibits = [_narrow(metric, partial(draw.spread_of_users, audit, metric)) for metric in of_users]
     yield Section("How users are spread", "A mean can hide a group of users who fare quite differently.", exhibits)
 
-    accuracy = main_accuracy(audit.measures)
-    if accuracy is None:
-        yield Section(
-            "Accuracy against depth", "Not measured: it needs what users chose afterwards (`--held-out`).", []
-        )
-    else:
+    text, exhibits = "Not measured: it needs what users chose afterwards (`--held-out`).", []
+    if accuracy := main_accuracy(audit.metrics):
+        text = "Accuracy is how well the lists find what users went on to choose."
+        of_systems = partial(draw.accuracy_against, audit, lead, accuracy.column)
+        within = partial(draw.accuracy_by_fifths, audit.systems, lead, accuracy.column)
         exhibits = [
-            _narrow(
-                "accuracy",
-                "Each system. The best place is high and to the left.",
-                partial(draw.accuracy_against_depth, audit, accuracy),
-            ),
-            _narrow(
-                "fifths",
-                "Within each system, across its users.",
-                partial(draw.accuracy_by_depth, audit.systems, accuracy),
-            ),
+            Figure("accuracy", "Each system. The best place is high and to the left.", of_systems, is_narrow=True),
+            Figure("fifths", "Within each system, across its users.", within, is_narrow=True),
         ]
-        yield Section(
-            "Accuracy against depth", "Accuracy is how well the lists find what users went on to choose.", exhibits
-        )
-
-    judged = {name: scores for name, scores in audit.systems.items() if name != result.baseline}
-    exhibits = [_most_served(scores, result.dataset, name) for name, scores in judged.items()]
-    yield Section("The items served most", "If a few items fill most lists, everyone is in the same bubble.", exhibits)
-    exhibits = [table for name, scores in judged.items() for table in _most_enclosed(scores, result.dataset, name)]
-    yield Section("The most enclosed users", _ENCLOSED, exhibits)
+    yield Section(f"Accuracy against {spoken(lead)}", text, exhibits)
+    yield from _examples(judged, judged, result.dataset)
 
     exhibits, notes = [], []
     for name, segments in result.segments[result.segments.system.isin(judged)].groupby("system", sort=False):
         exhibits.append(tables.segments_table(segments, name))
         notes += [f"{name}: {finding}" for finding in segment_findings(segments)]
     if exhibits:
-        text = (
-            "Depth tends to fall as a history grows, so a segment of light users can look more enclosed for that alone."
-        )
+        text = "Measures move with the size of a history, so a segment of light users can stand out for that alone."
         yield Section("Who is in a bubble", text, exhibits, notes)
 
 
 def _drift_sections(result: Drift) -> Iterator[Section]:
     periods = {"your lists": result.periods}
-    exhibits: list[Exhibit] = [
-        _narrow(name, _CAPTIONS[name], partial(draw.timeline, periods, name)) for name in THREE_MEASURES
-    ]
+    metrics = result.last.metrics.values()
+    exhibits: list[Exhibit] = [_narrow(metric, partial(draw.timeline, periods, metric)) for metric in metrics]
     text = "Each list is scored against what its user knew, and the catalogue that existed, when it was made."
     yield Section("Over time", text, [*exhibits, tables.periods_table(result)])
 
-    numbers = list(result.timeline)
-    ends = {result.name(number): result.timeline[number].system for number in (numbers[0], numbers[-1])}
+    first, last = result.verdict.first, result.verdict.last
+    ends = {first: next(iter(result.timeline.values())).system, last: result.last}
     looks = dict(zip(ends, draw.FIRST_AND_LAST, strict=True))
     exhibits = []
-    for measure in (DEPTH, SURPRISE):
-        values = {period: scores.by_user[measure] for period, scores in ends.items()}
-        exhibits.append(_narrow(f"spread-{measure}", _CAPTIONS[measure], partial(draw.spread, values, looks, measure)))
+    for metric in _of_each_user(result.last):
+        values = {period: measured.by_user[metric.column] for period, measured in ends.items()}
+        exhibits.append(_narrow(metric, partial(draw.spread, values, looks, metric)))
     yield Section("How users are spread", "The first period and the last.", exhibits)
-
-    exhibits = [_most_served(scores, result.dataset, period) for period, scores in reversed(ends.items())]
-    yield Section("The items served most", "If a few items fill most lists, everyone is in the same bubble.", exhibits)
-    last = result.verdict.last
-    yield Section("The most enclosed users", _ENCLOSED, list(_most_enclosed(ends[last], result.dataset, last)))
+    yield from _examples(dict(reversed(ends.items())), {last: result.last}, result.dataset)
     if len(result.segments):
         yield Section("Who it affects", "", [tables.drift_segments_table(result.segments)])
 
 
-def _narrow(name: str, caption: str, drawing: partial[object]) -> Figure:
-    return Figure(name, caption, drawing, is_narrow=True)
+def _of_each_user(measured: Measurements) -> list[Metric]:
+    return [metric for metric in of_bubble(measured.metrics.values()) if metric.column in measured.rows]
+
+
+def _narrow(metric: Metric, drawing: partial[object]) -> Figure:
+    caption = f"{spoken(metric.column).capitalize()}: {'higher' if metric.higher_is_better else 'lower'} is better."
+    return Figure(metric.column, caption, drawing, is_narrow=True)
+
+
+def _examples(of_items: dict[str, Measurements], of_users: dict[str, Measurements], data: Dataset) -> Iterator[Section]:
+    exhibits: list[Exhibit] = [_most_served(measured, data, name) for name, measured in of_items.items()]
+    yield Section("The items served most", "If a few items fill most lists, everyone is in the same bubble.", exhibits)
+    exhibits = [table for name, measured in of_users.items() for table in _most_enclosed(measured, data, name)]
+    text = (
+        "Among users with at least a middling history. Each listed item stands beside the item, already known or "
+        "higher in the list, that it is most like and that holds its surprise down."
+    )
+    yield Section("The most enclosed users", text, exhibits)
 
 
 def _item_names(dataset: Dataset, items: np.ndarray) -> list[str]:
@@ -173,31 +153,30 @@ def _item_names(dataset: Dataset, items: np.ndarray) -> list[str]:
     return [title[:70] or label for title, label in zip(dataset.items.titles[items], ids, strict=True)]
 
 
-def _most_served(scores: Scores, dataset: Dataset, name: str) -> Table:
-    reach = scores.lists.reach
+def _most_served(measured: Measurements, dataset: Dataset, name: str) -> ReportTable:
+    reach = measured.lists.reach
     items = np.argsort(-reach, kind="stable")[: min(ITEMS_SHOWN, np.count_nonzero(reach))]
     popularity = dataset.ratings.popularity
     frame = pd.DataFrame({"item": _item_names(dataset, items)})
-    frame["in lists"] = [f"{share:.1%}" for share in reach[items] / len(scores.lists)]
+    frame["in lists"] = [f"{share:.1%}" for share in reach[items] / len(measured.lists)]
     frame["rank by popularity"] = [1 + np.count_nonzero(popularity > popularity[item]) for item in items]
-    return Table("served", f"{name}: {np.count_nonzero(reach):,} distinct items in all.", frame)
+    return ReportTable("served", f"{name}: {np.count_nonzero(reach):,} distinct items in all.", frame)
 
 
-def _most_enclosed(scores: Scores, dataset: Dataset, name: str) -> Iterator[Table]:
+def _most_enclosed(measured: Measurements, dataset: Dataset, name: str) -> Iterator[ReportTable]:
     """Anyone with a history of one or two items is easily enclosed, and says little about the system."""
-    rows = scores.rows.reset_index(names="user")
-    rows = rows[rows[DEPTH].notna() & (rows.history_size >= rows.history_size.median())]
-    rows = rows.sort_values([DEPTH, SURPRISE], ascending=[False, True], kind="stable").drop_duplicates("user")
-    assert scores.items is not None
-    for number, row in rows.head(USERS_SHOWN).iterrows():
-        entries = scores.lists.items.entries(np.array([number]))[:ITEMS_SHOWN]
-        why = explained(scores, dataset, np.array([number])).head(ITEMS_SHOWN)
-        frame = pd.DataFrame({"served": _item_names(dataset, scores.lists.items.values[entries])})
-        frame["most like"] = _item_names(dataset, scores.items.nearest[entries])
+    rows = measured.rows.reset_index(names="user")
+    metrics = _of_each_user(measured)
+    columns = [metric.column for metric in metrics]
+    rows = rows[rows.history_size >= rows.history_size.median()].dropna(subset=columns, how="all")
+    rows = rows.sort_values(columns, ascending=[metric.higher_is_better for metric in metrics], kind="stable")
+    for number, row in rows.drop_duplicates("user").head(USERS_SHOWN).iterrows():
+        entries = measured.lists.items.entries(np.array([number]))[:ITEMS_SHOWN]
+        why = explained(measured, dataset, np.array([number])).head(ITEMS_SHOWN)
+        frame = pd.DataFrame({"served": _item_names(dataset, measured.lists.items.values[entries])})
+        frame["most like"] = _item_names(dataset, measured.items["nearest"][entries])
         frame["which is"] = np.where(why.nearest_from == "list", "higher in the list", "already known")
         frame["distance"] = why.surprise.astype(float)
-        caption = (
-            f"{name}: user {why.user_id[0]} knows {row.history_size:,} items. Depth {row[DEPTH]:.2f}, normalised "
-            f"surprise {row[SURPRISE]:.2f}."
-        )
-        yield Table("enclosed", caption, frame)
+        figures = ", ".join(f"{spoken(column)} {row[column]:.2f}" for column in columns if pd.notna(row[column]))
+        caption = f"{name}: user {why.user_id[0]} knows {row.history_size:,} items; {figures}."
+        yield ReportTable("enclosed", caption, frame)

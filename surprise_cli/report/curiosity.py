@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.display_text import spoken
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY
 from surprise_cli.evaluation.study.results import CuriosityResult
+from surprise_cli.metrics import BUBBLE_METRICS
 from surprise_cli.report import curiosity_figures as draw
 from surprise_cli.report.parts import (
     Exhibit,
     Figure,
     Report,
+    ReportTable,
     Section,
-    Table,
     distinct_names,
     interval_of,
     with_interval,
@@ -77,14 +77,14 @@ def _accuracy(measures: pd.DataFrame, at_top: pd.DataFrame, k: int) -> Section:
     controls = partial(draw.by_cutoff, measures, ["base", "curiosity", "random", "reversed"])
     personal = partial(draw.by_cutoff, measures, ["curiosity", "objective"])
     exhibits: list[Exhibit] = [
-        Table("recall", f"Recall@{k} on held-out items, none injected, {paired}.", _compared(at_top, "recall")),
-        Table(
+        ReportTable("recall", f"Recall@{k} on held-out items, none injected, {paired}.", _compared(at_top, "recall")),
+        ReportTable(
             "probe-recall", f"Recall@{k} under the paper's probe protocol, {paired}.", _compared(at_top, "probe_recall")
         ),
-        Table("dcc", f"DCC@{k}, {paired}.", _compared(at_top, "dcc")),
+        ReportTable("dcc", f"DCC@{k}, {paired}.", _compared(at_top, "dcc")),
         Figure("cutoffs", "Base against curiosity, with both controls.", controls, "Figure 7"),
         Figure("personalisation", "Personalised against objective surprise.", personal, "Figure 8"),
-        Table(
+        ReportTable(
             "tau",
             "Kendall's tau-b between the order of held-out items and their ratings.",
             _compared(measures, "tau"),
@@ -107,10 +107,14 @@ def _weights(result: CuriosityResult) -> Section:
     summary = result.summary
     means = summary[["model", "distance", "algorithm", "users"]].assign(
         mean=with_interval(summary["mean"], summary.ci_low, summary.ci_high),
-        **{spoken(name): interval_of(summary, name) for name in (DEPTH, HOMOGENEITY) if name in summary},
+        **{
+            spoken(name): interval_of(summary, name)
+            for name in (each.column for each in BUBBLE_METRICS)
+            if name in summary
+        },
     )
     caption = f"Mean normalised surprise of the top {result.top_n}, under {summary.limits[0]} limits."
-    exhibits: list[Exhibit] = [Table("means", caption, means)]
+    exhibits: list[Exhibit] = [ReportTable("means", caption, means)]
     if len(sweeps := result.tradeoff):
         plot = partial(draw.tradeoff, sweeps.assign(name=distinct_names(sweeps) + " by " + sweeps.by))
         exhibits.append(Figure("tradeoff", "Accuracy against surprise. Points are labelled with the weight.", plot))

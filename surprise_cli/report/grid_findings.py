@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.display_text import spoken
-from surprise_cli.evaluation.audit import FOLLOWS_POPULARITY, OWN_CHOICES, Audit
+from surprise_cli.core.statistics import SIGNIFICANT
+from surprise_cli.evaluation.audit import Audit
 from surprise_cli.evaluation.drift.verdict import SLIGHT
-from surprise_cli.evaluation.score.verdict import UNTAILORED, main_accuracy, no_better_than_random
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
-from surprise_cli.evaluation.statistics import SIGNIFICANT
 from surprise_cli.evaluation.study.results import GridResult, Panel
+from surprise_cli.metrics.accuracy import Accuracy, main_accuracy
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.findings import OWN_CHOICES
+from surprise_cli.metrics.surprise import FOLLOWS_POPULARITY
 
 
 def findings(result: GridResult) -> Iterator[str]:
@@ -37,7 +39,7 @@ def findings(result: GridResult) -> Iterator[str]:
 
 def ranked(audit: Audit, measure: str, highest_first: bool) -> pd.Series:
     """Each system's mean; those with none are left out."""
-    means = {name: each.totals.get(measure, each.estimate(measure).mean) for name, each in audit.systems.items()}
+    means = {name: each.estimate(measure).mean for name, each in audit.systems.items()}
     return pd.Series(means).dropna().sort_values(ascending=not highest_first, kind="stable")
 
 
@@ -47,15 +49,18 @@ def p_between(audit: Audit, measure: str, one: str, other: str) -> float:
     return float(rows.p_holm.iloc[0]) if len(rows) else np.nan
 
 
-def _lead(audit: Audit, measure: str, what: str) -> Iterator[str]:
+def _lead(audit: Audit, metric: Metric) -> Iterator[str]:
+    measure, what = metric.column, metric.superlative
     means = ranked(audit, measure, highest_first=True)
     if len(means) < 2:
         return
     first, second = means.index[:2]
     p = p_between(audit, measure, first, second)
     figures = f"{spoken(measure)} {means[first]:.3f}, against {means[second]:.3f} for {second}"
-    if p < SIGNIFICANT:
-        is_slight = measure in THREE_MEASURES and means[first] - means[second] < SLIGHT
+    if all(each.estimate(measure).ci_high < metric.negligible for each in audit.systems.values()):
+        yield f"No algorithm has a {spoken(measure)} to speak of: each is under {metric.negligible:g}."
+    elif p < SIGNIFICANT:
+        is_slight = metric.worsening and means[first] - means[second] < SLIGHT
         size = f", but slight: under {SLIGHT}" if is_slight else ""
         yield f"{first} {what} ({figures}). The difference is significant ({_p(p)}, corrected){size}."
     elif np.isnan(p):
@@ -68,34 +73,31 @@ def _p(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def _contested(audit: Audit) -> list[Metric]:
+    """Accuracy, and each other measure that has a word for its leader."""
+    others = [metric for metric in audit.metrics if metric.superlative and not isinstance(metric, Accuracy)]
+    return [*filter(None, [main_accuracy(audit.metrics)]), *others]
+
+
 def _leaders(audit: Audit) -> Iterator[str]:
-    if accuracy := main_accuracy(audit.measures):
-        yield from _lead(audit, accuracy, "is the most accurate")
-    if DEPTH in audit.measures:
-        if all(scores.estimate(DEPTH).ci_high < UNTAILORED for scores in audit.systems.values()):
-            yield f"No algorithm keeps users close to their own history: every bubble depth is under {UNTAILORED}."
-        else:
-            yield from _lead(audit, DEPTH, "encloses users most")
-        if OWN_CHOICES in audit.yardsticks:
-            yield (
-                f"What users chose by themselves has a depth of {audit.yardsticks[OWN_CHOICES].estimate(DEPTH).text()}."
-            )
-    if HOMOGENEITY in audit.measures:
-        yield from _lead(audit, HOMOGENEITY, "serves the same items most widely")
+    own_choices = audit.yardsticks.get(OWN_CHOICES)
+    for metric in _contested(audit):
+        yield from _lead(audit, metric)
+        if own_choices and (own := own_choices.estimate(metric.column).text()):
+            yield f"What users chose by themselves has a {spoken(metric.column)} of {own}."
 
 
 def _leaders_across_spaces(panels: list[Panel]) -> Iterator[str]:
     audits = [panel.audit for panel in panels if len(panel.audit.systems) > 1]
     if not audits:
         return
-    for measure, what in ((main_accuracy(audits[0].measures), "is the most accurate"), (DEPTH, "encloses users most")):
-        if measure not in audits[0].measures:
-            continue
+    for metric in _contested(audits[0]):
+        measure, what = metric.column, metric.superlative
         leads: Counter[str] = Counter()
         clear: Counter[str] = Counter()
         for audit in audits:
             means = ranked(audit, measure, highest_first=True)
-            if len(means) > 1 and (measure != DEPTH or means.iloc[0] >= UNTAILORED):
+            if len(means) > 1 and means.iloc[0] >= metric.negligible:
                 leads[means.index[0]] += 1
                 clear[means.index[0]] += p_between(audit, measure, *means.index[:2]) < SIGNIFICANT
         for name, count in leads.most_common(2):
@@ -109,8 +111,10 @@ def _inaccurate(panels: list[Panel]) -> Iterator[str]:
     """Once for each algorithm, though it may read several spaces."""
     found: dict[str, list[str]] = {}
     for panel in panels:
-        for name, scores in panel.audit.systems.items():
-            if name != "random" and (phrase := no_better_than_random(panel.audit, scores)):
+        accuracy = main_accuracy(panel.audit.metrics)
+        for name in panel.audit.systems:
+            phrase = accuracy and accuracy.no_better_than_random(panel.audit.evidence(name, accuracy))
+            if phrase and name != "random":
                 found.setdefault(name, []).append(phrase)
     for name, phrases in found.items():
         where = f"In {len(phrases)} of the {len(panels)} spaces, the" if len(panels) > 1 else "The"
@@ -140,9 +144,7 @@ def _agreement(result: GridResult) -> Iterator[str]:
         )
     taus = result.agreement.groupby("measure").tau.mean().dropna()
     if len(taus):
-        figures = " and ".join(
-            f"{taus[measure]:.2f} for {spoken(measure)}" for measure in (DEPTH, SURPRISE) if measure in taus
-        )
+        figures = " and ".join(f"{tau:.2f} for {spoken(measure)}" for measure, tau in taus.items())
         yield (
             f"On the order of the algorithms, two spaces agree with a mean Kendall's tau of {figures}; 1 is the same "
             "order, and 0 chance."

@@ -8,7 +8,7 @@ from typing import Any
 
 from surprise_cli.core.display_text import printable
 from surprise_cli.report.canvas import rendered
-from surprise_cli.report.parts import Figure, Report, Table
+from surprise_cli.report.parts import Figure, Report, ReportTable
 from surprise_cli.report.table_formats import cells, numeric_columns
 
 _FOLDED_FROM = 32
@@ -35,7 +35,7 @@ def page(template: str, report: Report, svg_of: Callable[[Figure], bytes] | None
     )
 
 
-def _laid_out(table: Table) -> dict[str, Any]:
+def _laid_out(table: ReportTable) -> dict[str, Any]:
     header, *rows = cells(replace(table, frame=table.frame.head(_MOST_ROWS)))
     size = len(table.frame)
     return {

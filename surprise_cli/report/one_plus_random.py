@@ -3,7 +3,7 @@
 import pandas as pd
 
 from surprise_cli.evaluation.study.results import StudyResult
-from surprise_cli.report.parts import Report, Section, Table, distinct_names, interval_of, with_interval
+from surprise_cli.report.parts import Report, ReportTable, Section, distinct_names, interval_of, with_interval
 
 
 def report(result: StudyResult) -> Report:
@@ -34,4 +34,6 @@ def report(result: StudyResult) -> Report:
         "The last three are Algorithm 4's. Times leave out building the vectors and the matrix."
     )
     caption = f"Means with 95% intervals, under {rows.limits[0]} limits."
-    return Report(findings, [Section("Two ways to evaluate", text, [Table("methods", caption, table, "Table 11")])])
+    return Report(
+        findings, [Section("Two ways to evaluate", text, [ReportTable("methods", caption, table, "Table 11")])]
+    )

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from surprise_cli.evaluation.score.verdict import Verdict
-from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.core.statistics import Estimate
+from surprise_cli.evaluation.verdict import Verdict
 
 type Cells = frozenset[tuple[int, str]]  # Each is a row's number and a column's name.
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     name: str
     caption: str
     frame: pd.DataFrame
@@ -31,7 +31,7 @@ class Figure:
     is_narrow: bool = False  # Narrow figures stand side by side where there is room, and stay legible on a phone.
 
 
-type Exhibit = Table | Figure
+type Exhibit = ReportTable | Figure
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,11 @@ class Report:
     verdicts: list[Verdict] = field(default_factory=list)
 
     @property
-    def headline(self) -> Table:
+    def headline(self) -> ReportTable:
         """The first table, which the terminal shows too."""
-        return next(exhibit for section in self.sections for exhibit in section.exhibits if isinstance(exhibit, Table))
+        return next(
+            exhibit for section in self.sections for exhibit in section.exhibits if isinstance(exhibit, ReportTable)
+        )
 
 
 def with_interval(value: pd.Series, low: pd.Series, high: pd.Series, signed: bool = False) -> list[str]:

@@ -5,29 +5,25 @@ from typing import Any
 import pandas as pd
 
 from surprise_cli.core.display_text import spoken
-from surprise_cli.evaluation.rerank.measures import COVERAGE, KEPT, NDCG
+from surprise_cli.core.statistics import Estimate
+from surprise_cli.evaluation.rerank.comparison import NDCG, Kept
 from surprise_cli.evaluation.rerank.result import Reranking
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
-from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.metrics.accuracy import Accuracy
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.bubble_depth import BubbleDepth
 from surprise_cli.report.canvas import GREY, legend, panels, styles
-from surprise_cli.report.parts import Table, with_interval
+from surprise_cli.report.parts import ReportTable, with_interval
 from surprise_cli.report.table_formats import as_text, wrapped
 from surprise_cli.rerankers.depth import ByDepth
 
-_PANELS = {
-    SURPRISE: "normalised surprise (higher opens)",
-    DEPTH: "bubble depth (lower opens)",
-    HOMOGENEITY: "homogeneity (lower opens)",
-    "diversity": "diversity within a list",
-    COVERAGE: "coverage of the catalogue",
-}
+_KEPT = Kept().column
 _WIDEST_LOSS = 10  # Per cent. The figure is for the losses that one would accept.
 
 
 def rerank_text(result: Reranking, out: object) -> str:
     parts = []
     if result.frontiers is not None:
-        parts.append(as_text(_frontier_table(result.frontiers)))
+        parts.append(as_text(_frontier_table(result.frontiers, _traded(result))))
     parts.append(as_text(_summary_table(result)))
     lists = int((result.lists["rank"] == 1).sum())
     budget = "" if result.max_loss is None else f", for a budget of {100 * result.max_loss:g}% of NDCG"
@@ -46,14 +42,13 @@ def weight_text(weight: float) -> str:
 
 
 def _findings(result: Reranking) -> list[str]:
-    """Each of the three measures, whichever way it went, and then the cost."""
-    findings = [_change_in(measure, result.change(measure)) for measure in THREE_MEASURES]
-    if result.change(DEPTH).ci_high > 0 and not result.by.startswith(ByDepth.name):
+    """Each measure of a bubble, whichever way it went, and then the cost."""
+    findings = [_change_in(metric, result.change(metric.column)) for metric in result.metrics if metric.question]
+    if result.change(BubbleDepth().column).ci_high > 0 and not result.by.startswith(ByDepth.name):
         findings.append("To lower bubble depth, try --by depth.")
     loss = result.loss
     if loss is not None and loss.users:
-        change = Estimate(loss.users, 0 - loss.mean, 0 - loss.ci_high, 0 - loss.ci_low, loss.p)
-        findings.append(f"NDCG@{result.top_n} changes by {change.text('+.1%')}, over {loss.users:,} users.")
+        findings.append(f"NDCG@{result.top_n} changes by {loss.scaled(-1).text('+.1%')}, over {loss.users:,} users.")
         findings += _fall_in_recall(result)
     if result.is_cross_validated:
         findings.append("Each fifth of the users it was tuned on is judged by a re-ranker tuned on the other four.")
@@ -68,21 +63,21 @@ def _fall_in_recall(result: Reranking) -> list[str]:
     return [f"Recall@{result.top_n}, which no budget bounds, falls by {-recall.change / recall.before:.1%}."]
 
 
-def _change_in(measure: str, change: Estimate) -> str:
-    name = spoken(measure).capitalize()
+def _change_in(metric: Metric, change: Estimate) -> str:
+    name = spoken(metric.column).capitalize()
     if not change.tested:
         return f"{name}: too few users have one to test a change."
     if change.ci_low <= 0 <= change.ci_high:
         return f"{name} shows no clear change."
     rises = change.mean > 0
-    is_better = rises == (measure == SURPRISE)
+    is_better = rises == metric.higher_is_better
     return f"{name} {'rises' if rises else 'falls'} by {abs(change.mean):.3f}: {'better' if is_better else 'worse'}."
 
 
-def _summary_table(result: Reranking) -> Table:
+def _summary_table(result: Reranking) -> ReportTable:
     summary = result.summary
     frame = summary[["measure", "users", "before", "after"]].assign(
-        measure=summary.measure.replace(KEPT, "share of base list kept").map(spoken),
+        measure=summary.measure.replace(_KEPT, "share of base list kept").map(spoken),
         change=with_interval(summary.change, summary.ci_low, summary.ci_high, signed=True),
     )
     caption = f"The top {result.top_n} before and after, with 95% intervals ({result.limits} limits)."
@@ -91,18 +86,23 @@ def _summary_table(result: Reranking) -> Table:
             f" Surprise, depth and diversity are measured on a seeded sample of {result.sampled_users:,} users; "
             "--users sets its size."
         )
-    return Table("before-and-after", caption, frame)
+    return ReportTable("before-and-after", caption, frame)
 
 
-def _frontier_table(frontiers: pd.DataFrame) -> Table:
+def _traded(result: Reranking) -> list[Metric]:
+    """What a sweep sets against its cost."""
+    return [metric for metric in result.metrics if not isinstance(metric, Accuracy | Kept)]
+
+
+def _frontier_table(frontiers: pd.DataFrame, metrics: list[Metric]) -> ReportTable:
     frame = pd.DataFrame({"by": frontiers.by, "weight": frontiers.weight.map(weight_text)})
     if NDCG in frontiers:
         frame["ndcg"] = frontiers[NDCG]
         frame["loss, %"] = 100 * frontiers.loss
-    for name in (KEPT, *_PANELS):
+    for name in (_KEPT, *(metric.column for metric in metrics)):
         frame[spoken(name)] = frontiers[name]
     caption = f"The top {frontiers.top_n.iloc[0]} by each method and weight, under {frontiers.limits.iloc[0]} limits."
-    return Table("sweep", caption, frame)
+    return ReportTable("sweep", caption, frame)
 
 
 def rerank_json(result: Reranking) -> dict[str, Any]:
@@ -124,25 +124,27 @@ def rerank_json(result: Reranking) -> dict[str, Any]:
     }
 
 
-def frontier_figure(frontiers: pd.DataFrame) -> Any:
+def frontier_figure(result: Reranking) -> Any:
     """A panel for each measure against the cost, and a line for each method."""
-    top_n = frontiers.top_n.iloc[0]
+    frontiers, top_n, metrics = result.frontiers, result.top_n, _traded(result)
+    assert frontiers is not None
     if NDCG in frontiers and frontiers.loss.notna().any():
         cost = 100 * frontiers.loss
         label = f"loss of NDCG@{top_n}, %"
         widest = _WIDEST_LOSS
     else:
-        cost = 100 * (1 - frontiers[KEPT])
+        cost = 100 * (1 - frontiers[_KEPT])
         label = f"share of the top {top_n} replaced, %"
         widest = 60
     style = styles(frontiers.by)
-    figure, axes = panels(len(_PANELS), 3, 2.3, label, legend=len(style), left=0.6)
-    for ax, (measure, title) in zip(axes, _PANELS.items(), strict=True):
+    figure, axes = panels(len(metrics), 3, 2.3, label, legend=len(style), left=0.6)
+    for ax, metric in zip(axes, metrics, strict=True):
+        measure = metric.column
         ax.axhline(frontiers[measure].iloc[0], color=GREY, linewidth=0.8, linestyle=":")
         for name, line in frontiers.groupby("by", sort=False):
             # The base lists are the dotted line: a method that learns does not start from them.
             shown = line[(line.weight > 0) & (cost[line.index] <= 1.25 * widest)]
             ax.plot(cost[shown.index], shown[measure], **style[name])
-        ax.set_title(title)
+        ax.set_title(f"{spoken(measure)} ({'higher' if metric.higher_is_better else 'lower'} opens)")
     legend(figure, style | {"base lists": {"color": GREY, "linestyle": ":"}})
     return figure

@@ -10,14 +10,14 @@ from surprise_cli.evaluation.study.results import StudyResult
 from surprise_cli.io.writing import write_table
 from surprise_cli.report.canvas import rendered
 from surprise_cli.report.html import page
-from surprise_cli.report.parts import Figure, Report, Table
+from surprise_cli.report.parts import Figure, Report, ReportTable
 from surprise_cli.report.table_formats import as_latex, as_markdown, as_text, wrapped
 from surprise_cli.report.text import verdict_text
 
 
 def study_text(report: Report, manifest: dict[str, Any]) -> str:
     headline = report.headline
-    table = as_text(Table("", f"{manifest['name']}: {headline.caption.partition(' In bold')[0]}", headline.frame))
+    table = as_text(ReportTable("", f"{manifest['name']}: {headline.caption.partition(' In bold')[0]}", headline.frame))
     findings = "\n".join(wrapped(finding, "- ") for finding in report.findings)
     verdicts = [verdict_text(verdict) for verdict in report.verdicts] if len(report.verdicts) == 1 else []
     return "\n".join([table, *verdicts, findings, ""])

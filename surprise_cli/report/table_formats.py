@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from surprise_cli.core.display_text import printable
-from surprise_cli.report.parts import Table
+from surprise_cli.report.parts import ReportTable
 
 WIDTH = 110
 DAGGER = "†"
@@ -21,7 +21,7 @@ _LATEX |= {letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθικλ
 _LATEX |= {"≤": r"$\leq$", "≥": r"$\geq$", "−": "$-$"}
 
 
-class Cell(NamedTuple):
+class Entry(NamedTuple):
     text: str
     is_bold: bool = False
     is_marked: bool = False
@@ -41,31 +41,31 @@ def _text(column: str, value: object) -> str:
     return f"{value:.1f}" if abs(value) >= 1000 else f"{value:.3f}"
 
 
-def cells(table: Table) -> list[list[Cell]]:
+def cells(table: ReportTable) -> list[list[Entry]]:
     """The header, then the rows."""
     names = [str(name) for name in table.frame.columns]
-    rows = [[Cell(_text("", name)) for name in names]]
+    rows = [[Entry(_text("", name)) for name in names]]
     for n, values in enumerate(table.frame.itertuples(index=False)):
         pairs = zip(names, values, strict=True)
         rows.append(
-            [Cell(_text(name, value), (n, name) in table.bold, (n, name) in table.marked) for name, value in pairs]
+            [Entry(_text(name, value), (n, name) in table.bold, (n, name) in table.marked) for name, value in pairs]
         )
     return rows
 
 
-def numeric_columns(table: Table) -> list[bool]:
+def numeric_columns(table: ReportTable) -> list[bool]:
     return [pd.api.types.is_numeric_dtype(kind) for kind in table.frame.dtypes]
 
 
-def _styled(table: Table, escape: Callable[[str], str], bold: str, dagger: str) -> list[list[str]]:
-    def styled(cell: Cell) -> str:
+def _styled(table: ReportTable, escape: Callable[[str], str], bold: str, dagger: str) -> list[list[str]]:
+    def styled(cell: Entry) -> str:
         text = bold % escape(cell.text) if cell.is_bold else escape(cell.text)
         return text + dagger if cell.is_marked else text
 
     return [[styled(cell) for cell in row] for row in cells(table)]
 
 
-def as_text(table: Table) -> str:
+def as_text(table: ReportTable) -> str:
     """Under its caption. A table too wide for a terminal goes on below, with its first column again."""
     columns = []
     for texts, is_numeric in zip(zip(*_styled(table, str, "%s", ""), strict=True), numeric_columns(table), strict=True):
@@ -93,13 +93,13 @@ def markdown_text(text: str) -> str:
     return escaped.replace("@", "@\u200b")
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: ReportTable) -> str:
     header, *rows = _styled(table, markdown_text, "**%s**", DAGGER)
     rule = ["--:" if is_numeric else ":--" for is_numeric in numeric_columns(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: ReportTable) -> str:
     """For the booktabs package."""
     styled = _styled(table, lambda text: text.translate(str.maketrans(_LATEX)), r"\textbf{%s}", r"\rlap{$^\dagger$}")
     header, *rows = (" & ".join(row) + r" \\" for row in styled)

@@ -6,10 +6,10 @@ from typing import Any
 from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.gates import Gate
 from surprise_cli.evaluation.score.result import Score
-from surprise_cli.evaluation.score.verdict import Verdict
 from surprise_cli.evaluation.segments import segment_findings
+from surprise_cli.evaluation.verdict import Verdict
 from surprise_cli.report import tables
-from surprise_cli.report.parts import Table
+from surprise_cli.report.parts import ReportTable
 from surprise_cli.report.table_formats import as_markdown, as_text, markdown_text, wrapped
 
 _FALLS_SHOWN = 5
@@ -29,7 +29,7 @@ def _gate_text(gate: Gate) -> list[str]:
     return ["\n".join([gate.headline, *(wrapped(line, "- ") for line in gate.lines)]) + "\n"]
 
 
-def _texts(*shown: Table) -> list[str]:
+def _texts(*shown: ReportTable) -> list[str]:
     return [as_text(table) for table in shown if len(table.frame)]
 
 
@@ -44,7 +44,9 @@ def score_text(result: Score) -> str:
 
 
 def drift_text(result: Drift) -> str:
-    falls = Table("falls", "The users whose surprise fell most.", result.changes.query("change < 0").head(_FALLS_SHOWN))
+    falls = ReportTable(
+        "falls", "The users whose surprise fell most.", result.changes.query("change < 0").head(_FALLS_SHOWN)
+    )
     parts = _texts(tables.periods_table(result), tables.drift_segments_table(result.segments), falls)
     lines = [wrapped(result.verdict.headline), *(wrapped(detail, "- ") for detail in result.verdict.details)]
     lines += [wrapped(caution, "! ") for caution in result.cautions]
@@ -96,18 +98,8 @@ def _shared_json(result: Score | Drift) -> dict[str, Any]:
 def score_json(result: Score) -> dict[str, Any]:
     """The first system's figures, then everything."""
     systems = result.summary[~result.summary.yardstick]
-    names = [
-        "users",
-        "mean",
-        "ci_low",
-        "ci_high",
-        "bubble_depth",
-        "homogeneity",
-        "already_known",
-        "limits",
-        "model",
-        "distance",
-    ]
+    bubble = [metric.column for metric in result.audit.metrics[1:] if metric.question]
+    names = ["users", "mean", "ci_low", "ci_high", *bubble, "already_known", "limits", "model", "distance"]
     return systems.iloc[0][names].to_dict() | {
         "verdict": str(result.verdict),
         "verdicts": [asdict(verdict) for verdict in result.verdicts.values()],

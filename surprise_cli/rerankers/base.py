@@ -1,7 +1,7 @@
 """What every way of re-ranking declares."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -10,11 +10,25 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.store import Arrays
 from surprise_cli.core.threads import progress
+from surprise_cli.data.lists import Lists
 from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers.candidates import Candidates
 
-if TYPE_CHECKING:
-    from surprise_cli.rerankers.batch import Batch
+
+class Pools(Protocol):
+    """Many lists of candidates, as `order_all` is given them."""
+
+    @property
+    def training(self) -> Training: ...
+    @property
+    def lists(self) -> Lists: ...
+    @property
+    def pool(self) -> int: ...
+    @property
+    def length(self) -> int | None: ...
+    @property
+    def ordered_starts(self) -> np.ndarray: ...
+    def candidates(self, row: int) -> Candidates: ...
 
 
 class RerankMethod(Component):
@@ -91,11 +105,11 @@ class RerankMethod(Component):
         """If not, it may be given distances that are exact only between near neighbours, which is far quicker."""
         return True
 
-    def order_all(self, batch: Batch, weights: Sequence[float]) -> list[np.ndarray]:
+    def order_all(self, batch: Pools, weights: Sequence[float]) -> list[np.ndarray]:
         """For each weight, the orders of all the lists, joined. Override this only to do the same work faster."""
         starts = batch.ordered_starts
         orders = [np.empty(starts[-1], np.int32) for _ in weights]
-        for row in progress(range(len(batch)), f"re-ranking by {self.name}"):
+        for row in progress(range(len(batch.lists)), f"re-ranking by {self.name}"):
             candidates = batch.candidates(row)
             start, stop = starts[row : row + 2].tolist()
             for order, weight in zip(orders, weights, strict=True):

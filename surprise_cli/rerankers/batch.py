@@ -17,7 +17,7 @@ from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers.base import RerankMethod
 from surprise_cli.rerankers.candidates import Candidates, trend
 from surprise_cli.rerankers.distances import NoDistances, distances_for
-from surprise_cli.rerankers.distances.table import Distances
+from surprise_cli.rerankers.distances.table import DistanceSource
 from surprise_cli.space.distances import Cosine
 
 _LISTS_AT_ONCE = 10_000  # It bounds the working memory.
@@ -105,13 +105,13 @@ class Batch:
         return Candidates(self.lists.items.values[span], scores, history, None, self.top_n, self.state, self._distances)
 
     @cached_property
-    def _distances(self) -> Distances:
+    def _distances(self) -> DistanceSource:
         return self.sources.get(self.needs_far, lambda: self._source(self.needs_far, self.listed))
 
-    def distances_for_serving(self, weight: float) -> Distances:
+    def distances_for_serving(self, weight: float) -> DistanceSource:
         return self._source(self.method.needs_far_distances(weight), None)
 
-    def _source(self, needs_far: bool, listed: np.ndarray | None) -> Distances:
+    def _source(self, needs_far: bool, listed: np.ndarray | None) -> DistanceSource:
         if not self.method.reads_space:
             return NoDistances(Cosine(), {})
         return distances_for(self.training, needs_far, listed)

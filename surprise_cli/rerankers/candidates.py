@@ -4,7 +4,7 @@ import numpy as np
 
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.store import Arrays
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable, whole_rows
+from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable, whole_rows
 from surprise_cli.space.distances import Cosine
 
 _LARGEST_SCORE = 1e100  # Its square is still finite.
@@ -36,7 +36,7 @@ class Candidates:
         times: np.ndarray | None,
         top_n: int,
         state: Arrays,
-        distances: Distances,
+        distances: DistanceSource,
     ) -> None:
         self.items = items
         self.scores = np.full(len(items), np.nan) if scores is None else scores.astype(float)

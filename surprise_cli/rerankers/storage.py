@@ -20,7 +20,7 @@ from surprise_cli.core.store import Arrays
 from surprise_cli.rerankers import METHODS
 from surprise_cli.rerankers.base import RerankMethod
 from surprise_cli.rerankers.distances import KINDS
-from surprise_cli.rerankers.distances.table import Distances
+from surprise_cli.rerankers.distances.table import DistanceSource
 from surprise_cli.space.distances import DISTANCES
 
 FORMAT = 1
@@ -44,7 +44,7 @@ class Parts:
     holds_histories: bool
     item_ids: Sequence[str]
     state: Arrays
-    distances: Distances
+    distances: DistanceSource
 
 
 def require_replaceable(folder: Path) -> None:

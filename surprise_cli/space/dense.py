@@ -9,7 +9,7 @@ from surprise_cli.core.threads import blocks
 from surprise_cli.space.chosen_pairs import AS_GIVEN, SCALED, Formula, Rounding, dense_pairs
 from surprise_cli.space.cluster_search import Embedding, search_clusters
 from surprise_cli.space.logarithms import log
-from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
+from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, OwnTerms, PairwiseKernel
 
 TILE_ROWS = 256
 TILE_COLUMNS = 2048
@@ -40,7 +40,7 @@ def squared_gaps(vectors: np.ndarray, scale: np.ndarray, formula: Formula, round
         points[part] = vectors[part] * scale[part, None] - centre
     noise = lengths * (_SINGLE_NOISE if is_single else DOUBLE_NOISE) + unresolved
     noise += np.finfo(points.dtype).tiny / DOUBLE_NOISE  # Products that underflow lose digits too.
-    terms = Terms(lengths.astype(points.dtype), noise.astype(points.dtype))
+    terms = OwnTerms(lengths.astype(points.dtype), noise.astype(points.dtype))
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
         return (2 * points[known]) @ points[columns].T
@@ -64,7 +64,7 @@ def products(of_items: np.ndarray, of_known: np.ndarray, expansion: Expansion) -
 def jaccard(vectors: np.ndarray) -> PairwiseKernel:
     vectors = vectors.astype(float, copy=False)
     totals = vectors.sum(axis=1)
-    terms = Terms(totals, DOUBLE_NOISE * totals)
+    terms = OwnTerms(totals, DOUBLE_NOISE * totals)
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
         features = np.ascontiguousarray(vectors[columns].T)
@@ -82,7 +82,7 @@ def jensen_shannon(p: np.ndarray) -> PairwiseKernel:
     width = p.shape[1]
     halves = (p * (width / 2)).astype(np.float32 if is_single else float)
     own = (p * np.log(p * width)).sum(axis=1).astype(halves.dtype)
-    terms = Terms(own, (own + 1) * (_SINGLE_NOISE if is_single else DOUBLE_NOISE))
+    terms = OwnTerms(own, (own + 1) * (_SINGLE_NOISE if is_single else DOUBLE_NOISE))
 
     def sums(known: np.ndarray, columns: slice) -> np.ndarray:
         features = np.ascontiguousarray(halves[columns].T)

@@ -21,7 +21,7 @@ from surprise_cli.space.chosen_pairs import (
     dense_pairs,
     sparse_pairs,
 )
-from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
+from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, OwnTerms, PairwiseKernel
 from surprise_cli.space.smoothing import Smoothed
 
 
@@ -113,7 +113,7 @@ def _sparse_gaps(
     vectors: sp.csr_array, formula: Formula, rounding: Rounding, farthest: float | None = None
 ) -> PairwiseKernel:
     squares = vectors.power(2).sum(axis=1)
-    terms = Terms(squares, DOUBLE_NOISE * squares)
+    terms = OwnTerms(squares, DOUBLE_NOISE * squares)
     expansion = Expansion(formula, terms, terms, sparse_pairs(formula, rounding, vectors))
     return sparse.OverlapSums(vectors, 2 * vectors).pairwise(expansion, farthest)
 
@@ -160,7 +160,7 @@ class Jaccard(Distance):
         if isinstance(vectors, np.ndarray):
             return dense.jaccard(vectors)
         totals = vectors.sum(axis=1)
-        terms = Terms(totals, DOUBLE_NOISE * totals)
+        terms = OwnTerms(totals, DOUBLE_NOISE * totals)
         expansion = Expansion(Formula.JACCARD, terms, terms, sparse_pairs(Formula.JACCARD, AS_GIVEN, vectors))
         doubled = 2 * vectors
         return sparse.OverlapSums(doubled, doubled, minima=True).pairwise(expansion, farthest=1.0)
@@ -187,8 +187,8 @@ class KullbackLeibler(Distance):
         negative_entropy = p.negative_entropy()
         log_fill = np.log(p.fill)
         terms = ordered(
-            Terms(negative_entropy, DOUBLE_NOISE * (1 - negative_entropy)),
-            Terms(-log_fill, DOUBLE_NOISE * (1 - log_fill)),
+            OwnTerms(negative_entropy, DOUBLE_NOISE * (1 - negative_entropy)),
+            OwnTerms(-log_fill, DOUBLE_NOISE * (1 - log_fill)),
         )
         if isinstance(vectors, np.ndarray):
             values = p.dense()
@@ -229,7 +229,7 @@ class Aitchison(Distance):
         if isinstance(vectors, np.ndarray):
             return dense.squared_gaps(ratios.toarray() - means[:, None], np.ones(len(means)), Formula.GAP, LOGARITHMS)
         squares = ratios.power(2).sum(axis=1)
-        terms = Terms(squares - totals**2 / width, DOUBLE_NOISE * (squares + DOUBLE_NOISE))
+        terms = OwnTerms(squares - totals**2 / width, DOUBLE_NOISE * (squares + DOUBLE_NOISE))
         centred = p.with_values(ratios.data - np.repeat(means, np.diff(ratios.indptr)))
         expansion = Expansion(Formula.GAP, terms, terms, sparse_pairs(Formula.GAP, LOGARITHMS, centred, -means))
         return sparse.OverlapSums(ratios, 2 * ratios, start=(totals, -2 * means)).pairwise(expansion)

@@ -55,7 +55,7 @@ class PairwiseKernel:
     search: Callable[[int, str], Graph] | None = None  # Each item's nearest others, from a width and a label.
 
 
-class Terms(NamedTuple):
+class OwnTerms(NamedTuple):
     """What each item adds to a distance by itself; and its share of the size below which a result may be rounding."""
 
     own: np.ndarray
@@ -67,15 +67,15 @@ class Expansion:
     """How sums over features become distances. What cancellation leaves in doubt is worked out by `direct`."""
 
     formula: Formula
-    item: Terms
-    known: Terms
+    item: OwnTerms
+    known: OwnTerms
     direct: PairFunction
 
     def blocks(self, sums: BlockFunction) -> BlockFunction:
         def block(known: np.ndarray, columns: slice) -> np.ndarray:
-            terms = Terms(self.item.own[columns], self.item.noise[columns])
+            terms = OwnTerms(self.item.own[columns], self.item.noise[columns])
             out, lost = self._finished(
-                sums(known, columns), terms, Terms(self.known.own[known], self.known.noise[known])
+                sums(known, columns), terms, OwnTerms(self.known.own[known], self.known.noise[known])
             )
             # An item's distance to itself is always lost, and is rightly 0.
             doubtful = np.flatnonzero(lost > ((columns.start <= known) & (known < columns.stop)))
@@ -91,14 +91,14 @@ class Expansion:
         """[a, n] = dist(items[a, n], known[a]), from the sums of those pairs."""
         own = self.item.own[items] + self.known.own[known, None]
         noise = np.full(own.size, self.item.noise.max() + self.known.noise.max())
-        out, _ = self._finished(sums.reshape(1, -1), Terms(own.ravel(), noise), Terms(np.zeros(1), np.zeros(1)))
+        out, _ = self._finished(sums.reshape(1, -1), OwnTerms(own.ravel(), noise), OwnTerms(np.zeros(1), np.zeros(1)))
         out = out.reshape(sums.shape)
         rows, places = np.nonzero((out == 0) & (items != known[:, None]))
         if len(rows):
             out[rows, places] = self.direct(items[rows, places].astype(np.int64), known[rows].astype(np.int64))
         return out
 
-    def _finished(self, sums: np.ndarray, item: Terms, known: Terms) -> tuple[np.ndarray, np.ndarray]:
+    def _finished(self, sums: np.ndarray, item: OwnTerms, known: OwnTerms) -> tuple[np.ndarray, np.ndarray]:
         """The distances, 0 where in doubt; and how many are so in each row."""
         out = np.empty(sums.shape, np.float32)
         lost = np.empty(len(sums), np.int32)

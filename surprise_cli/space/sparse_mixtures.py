@@ -12,7 +12,7 @@ from surprise_cli.data.ragged import offsets, run_starts
 from surprise_cli.space import sparse
 from surprise_cli.space.chosen_pairs import SCALED, Formula, sparse_pairs
 from surprise_cli.space.logarithms import log
-from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, PairwiseKernel, Terms
+from surprise_cli.space.pairwise import DOUBLE_NOISE, Expansion, OwnTerms, PairwiseKernel
 from surprise_cli.space.smoothing import Smoothed
 
 
@@ -30,7 +30,7 @@ def jensen_shannon(p: Smoothed) -> PairwiseKernel:
     levels = _levels(p)
     zeros = p.zeros.astype(float)
     negative_entropy = p.negative_entropy()
-    terms = Terms(negative_entropy, DOUBLE_NOISE * (1 - negative_entropy))
+    terms = OwnTerms(negative_entropy, DOUBLE_NOISE * (1 - negative_entropy))
 
     def sums(known: np.ndarray, _: slice) -> np.ndarray:
         return _mixtures(known.astype(np.int64), levels, p.fill, zeros)
@@ -72,7 +72,7 @@ def _mixtures(known: np.ndarray, levels: _Levels, fill: np.ndarray, zeros: np.nd
     size = len(fill)
     count = len(level_value)
     out = np.empty((len(known), size))
-    # Terms between the known item's fill or level, and each other item's fill or level.
+    # OwnTerms between the known item's fill or level, and each other item's fill or level.
     fill_and_fill = np.empty(size)
     level_and_fill = np.empty(size)
     fill_and_level = np.empty(count)

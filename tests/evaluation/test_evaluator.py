@@ -103,9 +103,9 @@ def test_a_purchase_that_is_repeated_later_stays_known_as_it_was():
     columns = "user_id item_id rating timestamp"
     later = [(1, "a", 5, 50), (1, "c", 4, 60)]
     whole = table([(1, "a", 1, 10), (1, "b", 2, 20), (2, "c", 3, 30), *later], columns)
-    ratings = Evaluator(whole, held_out=table(later, columns)).ratings
+    ratings = Evaluator(whole, held_out=table(later, columns)).context.ratings
     assert (ratings.items.names(ratings.known[0]), ratings.values[:2].tolist()) == (["a", "b"], [1, 2])
-    untimed = Evaluator(whole, held_out=table(later, columns).drop(columns="timestamp")).ratings
+    untimed = Evaluator(whole, held_out=table(later, columns).drop(columns="timestamp")).context.ratings
     assert untimed.items.names(untimed.known[0]) == ["b"]
     with pytest.raises(DataError, match="Every rating is also held out"):
         Evaluator(whole, held_out=whole)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from surprise_cli.evaluation.statistics import holm, partly_paired, rank_correlations
+from surprise_cli.core.statistics import holm, partly_paired, rank_correlations
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))

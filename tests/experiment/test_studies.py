@@ -7,9 +7,9 @@ from statsmodels.formula.api import mixedlm, ols
 from statsmodels.stats.anova import AnovaRM
 
 from surprise_cli import DataError
+from surprise_cli.core.statistics import box
 from surprise_cli.data.sampling import sample_size
 from surprise_cli.data.splits import RandomSplit, TemporalSplit
-from surprise_cli.evaluation.statistics import box
 from surprise_cli.evaluation.study import factorial, low_fidelity
 from surprise_cli.space.summary import Distribution
 

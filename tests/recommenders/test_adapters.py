@@ -127,9 +127,8 @@ def test_lists_equal_those_of_lenskit(ratings, model, path, parameters):
 )
 def test_the_seed_decides_the_lists(ratings, name, model):
     pytest.importorskip(name)
-    first, again, other = (
-        Evaluator(ratings, seed=seed).recommend({"name": name, "model": model}) for seed in (1, 1, 2)
-    )
+    algorithm = {"name": name, "model": model} | ({"epochs": 1} if name == "lenskit" else {})
+    first, again, other = (Evaluator(ratings, seed=seed).recommend(algorithm) for seed in (1, 1, 2))
     assert first.equals(again)
     assert not first.item_id.equals(other.item_id)
 

@@ -14,7 +14,7 @@ from surprise_cli.data.preparation import prepare
 from surprise_cli.data.ragged import Ragged, offsets
 from surprise_cli.data.splits import RandomSplit
 from surprise_cli.metrics.accuracy import Recall
-from surprise_cli.metrics.base import MetricContext
+from surprise_cli.metrics.context import MetricContext
 from surprise_cli.recommenders import ease, pairwise, rating_knn
 from surprise_cli.recommenders.als import Als
 from surprise_cli.recommenders.base import Request, Training

@@ -78,7 +78,11 @@ def test_the_pages_lead_with_the_verdict_and_show_who_is_enclosed(pages):
         for own in titles.values()
     )
     html = Path("score.html").read_text()
-    assert "Accuracy against depth" in titles["score"] and "users&#39; own choices" in html and "already known" in html
+    assert (
+        "Accuracy against bubble depth" in titles["score"]
+        and "users&#39; own choices" in html
+        and "already known" in html
+    )
 
 
 def test_text_stays_text_and_no_path_is_shown(pages):

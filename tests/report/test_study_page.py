@@ -6,7 +6,7 @@ import pytest
 from helpers import in_browser
 from scipy import stats
 
-from surprise_cli.report.parts import Table
+from surprise_cli.report.parts import ReportTable
 from surprise_cli.report.table_formats import as_latex, as_markdown
 
 HOSTILE = "=<script>alert(1)</script>$x^$"
@@ -38,7 +38,7 @@ def test_names_stay_text_everywhere(page):
 
 def test_tables_escape_what_markdown_and_latex_would_act_on():
     frame = pd.DataFrame({"a_b": ["x|<y>", r"50% \input"], "p": [0.0001, 0.25]})
-    frame = Table("name", "caption", frame)
+    frame = ReportTable("name", "caption", frame)
     assert as_markdown(frame).splitlines()[2] == r"| x\|\<y\> | \<0.001 |"
     assert r"50\% \textbackslash{}input & 0.250 \\" in as_latex(frame) and r"a\_b" in as_latex(frame)
 

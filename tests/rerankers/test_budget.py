@@ -11,8 +11,8 @@ from sklearn.linear_model import PoissonRegressor
 
 from surprise_cli import DataError, Evaluator, RerankMethod, evaluate, rerank, score
 from surprise_cli.data.splits import LeaveLastOut
-from surprise_cli.evaluation.rerank import measures as rerank_measures
-from surprise_cli.evaluation.rerank.measures import relative_loss
+from surprise_cli.evaluation.rerank import comparison
+from surprise_cli.evaluation.rerank.comparison import relative_loss
 from surprise_cli.rerankers import METHODS, features, worth
 from surprise_cli.rerankers.algorithm import ALGORITHMS
 
@@ -191,7 +191,7 @@ def test_before_and_after_are_what_score_finds(shop):
 
 
 def test_a_large_catalogue_is_measured_on_a_sample_and_says_so(shop, cli, monkeypatch):
-    monkeypatch.setattr(rerank_measures, "LARGE_CATALOGUE", 100)
+    monkeypatch.setattr(comparison, "LARGE_CATALOGUE", 100)
     shop.train.to_csv("train.csv", index=False)
     shop.lists.to_csv("top.csv", index=False)
     printed = " ".join(

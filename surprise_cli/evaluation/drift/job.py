@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,56 +12,55 @@ from surprise_cli.core.errors import DataError, examples
 from surprise_cli.data.lists import ListFile, Lists, Matched
 from surprise_cli.data.periods import period_name, period_of
 from surprise_cli.data.sampling import sample_users
+from surprise_cli.evaluation.context import Context
 from surprise_cli.evaluation.drift.result import Drift
-from surprise_cli.evaluation.drift.shifts import WORSE, Shift
+from surprise_cli.evaluation.drift.shifts import Shift
 from surprise_cli.evaluation.drift.timeline import Log, Timeline, arrivals_of, rescorer, score_timeline
 from surprise_cli.evaluation.drift.verdict import SLIGHT, DriftVerdict, Namer, span_of
-from surprise_cli.evaluation.gates import MOST_UNSCORED, Attendance, Check, Gate, Thresholds, too_few
-from surprise_cli.evaluation.inputs import announce, read_one_system
-from surprise_cli.evaluation.options import ListOptions
-from surprise_cli.evaluation.scores import SURPRISE, Measurement
-from surprise_cli.metrics import BUBBLE_METRICS
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
+from surprise_cli.evaluation.gates import MOST_UNSCORED, Attendance, Check, Gate, too_few
+from surprise_cli.evaluation.inputs import announce, read_one_system, read_segments
+from surprise_cli.evaluation.measuring import Plan, require_held_out
+from surprise_cli.evaluation.options import DriftOptions
+from surprise_cli.metrics import BUBBLE_METRICS, METRICS
+from surprise_cli.metrics.surprise import SURPRISE, NormalisedSurprise
 
 log = logging.getLogger(__name__)
 
 
-def drift(
-    evaluator: Evaluator, lists: Any, system: str | None, segments: Any, options: ListOptions, thresholds: Thresholds
-) -> Drift:
-    ratings = evaluator.ratings
+def drift(context: Context, options: DriftOptions) -> Drift:
+    metrics = METRICS.sweep(options.metrics)
+    require_held_out(metrics, False, "A log has none: to track accuracy, use the replay study")
+    ratings = context.ratings
     ratings.require_times("drift")
-    file = read_one_system(evaluator, lists, system)
+    file = read_one_system(context, options.lists, options.system)
     _require_times(file)
-    attributes = None if segments is None else evaluator.reader.user_attributes(segments, ratings)
-    readings = evaluator.finish_reading()
+    attributes = read_segments(context, options.segments)
+    readings = context.reader.require_named_columns()
     matched = file.match(ratings, options.drop_unknown, options.top_n)
     name = partial(period_name, period=options.period)
 
-    sampled = _sampled(evaluator, matched.lists, options)
-    served = Log(sampled, _periods(sampled, options), ratings, arrivals_of(evaluator.dataset))
-    how = Measurement(evaluator.options.spec, BUBBLE_METRICS)
-    timeline, left_out = score_timeline(evaluator, served, how, options.new_only)
+    sampled = _sampled(context, matched.lists, options)
+    served = Log(sampled, _periods(sampled, options), ratings, arrivals_of(context.dataset))
+    plan = Plan(context.options.spec, tuple(dict.fromkeys([NormalisedSurprise(), *BUBBLE_METRICS, *metrics])))
+    timeline, left_out = score_timeline(context, served, plan, options.new_only)
     attendance = _attendance(matched, sampled, timeline, options)
     _require_two_periods(timeline, attendance, name)
 
     last = max(attendance)
     faults = [f"In {name(last)}, the last period, {fault}" for fault in attendance[last].shortfalls()]
     outage = f"Undecided: no list of the last period, {name(last)}, can be scored. Is the recommender down?"
-    least = SLIGHT if thresholds.max_drop is None else min(thresholds.max_drop, SLIGHT)
-    rescore = rescorer(evaluator, served, timeline, how, options.new_only)
+    least = SLIGHT if options.max_drop is None else min(options.max_drop, SLIGHT)
+    rescore = rescorer(context, served, timeline, plan, options.new_only)
     verdict = DriftVerdict.of(timeline, name, rescore, least, "" if last in timeline else outage)
     faults += _unequal_lengths(timeline, verdict, name)
     return Drift(
         verdict,
-        announce(evaluator.prepared.left_out + matched.left_out + left_out),
+        announce(context.prepared.left_out + matched.left_out + left_out),
         timeline,
         name,
-        how.spec,
-        evaluator.dataset,
-        _gate(file.name, timeline, verdict, faults, thresholds, name),
+        plan.spec,
+        context.dataset,
+        _gate(file.name, timeline, verdict, faults, options, name),
         (*faults, *_cautions(timeline, attendance, name)),
         readings,
         attributes,
@@ -78,11 +76,11 @@ def _require_times(file: ListFile) -> None:
         )
 
 
-def _periods(lists: Lists, options: ListOptions) -> np.ndarray:
+def _periods(lists: Lists, options: DriftOptions) -> np.ndarray:
     return period_of(np.asarray(lists.times), options.period)
 
 
-def _sampled(evaluator: Evaluator, lists: Lists, options: ListOptions) -> Lists:
+def _sampled(context: Context, lists: Lists, options: DriftOptions) -> Lists:
     """So many users in each period. Those sampled in one are likely to be in the next, which pairs the changes."""
     if options.users == "all":
         return lists
@@ -90,12 +88,12 @@ def _sampled(evaluator: Evaluator, lists: Lists, options: ListOptions) -> Lists:
     kept = np.zeros(len(lists), bool)
     for number in np.unique(periods):
         users = lists.users[periods == number]
-        sample = sample_users(evaluator.ratings.users, np.unique(users), options.users, evaluator.options.seed)
+        sample = sample_users(context.ratings.users, np.unique(users), options.users, context.options.seed)
         kept[periods == number] = np.isin(users, sample)
     return lists.where(kept)
 
 
-def _attendance(matched: Matched, sampled: Lists, timeline: Timeline, options: ListOptions) -> dict[int, Attendance]:
+def _attendance(matched: Matched, sampled: Lists, timeline: Timeline, options: DriftOptions) -> dict[int, Attendance]:
     """For every period that has a row in the log."""
     listed, usable, tried = (
         pd.Series(lists.users).groupby(_periods(lists, options)).nunique()
@@ -162,17 +160,18 @@ def _cautions(timeline: Timeline, attendance: dict[int, Attendance], name: Namer
 
 
 def _gate(
-    system: str, timeline: Timeline, verdict: DriftVerdict, faults: list[str], thresholds: Thresholds, name: Namer
+    system: str, timeline: Timeline, verdict: DriftVerdict, faults: list[str], options: DriftOptions, name: Namer
 ) -> Gate:
-    if not thresholds.any:
+    if options.max_drop is None and options.min_users is None:
         return Gate()
-    *earlier, last = (scores.system.estimate(SURPRISE).users for scores in timeline.values())
-    obstacles = [*faults, *too_few(last, thresholds, f"scored in {verdict.last}")]
-    obstacles += too_few(max(earlier), thresholds, "scored in any earlier period")
+    *earlier, last = (measured.system.estimate(SURPRISE).users for measured in timeline.values())
+    obstacles = [*faults, *too_few(last, options, f"scored in {verdict.last}")]
+    obstacles += too_few(max(earlier), options, "scored in any earlier period")
     if verdict.outcome == "undecided" and not obstacles:
         obstacles.append("The first and the last period each need two users or more.")
-    allowed = thresholds.max_drop
-    checks = [] if allowed is None else [_check(system, shift, allowed, name) for shift in verdict.shifts.values()]
+    allowed = options.max_drop
+    alarms = [shift for shift in verdict.shifts.values() if shift.metric.worsening]
+    checks = [] if allowed is None else [_check(system, shift, allowed, name) for shift in alarms]
     return Gate(tuple(checks), tuple(obstacles))
 
 
@@ -186,6 +185,4 @@ def _check(system: str, shift: Shift, allowed: float, name: Namer) -> Check:
         message += ", but not significantly"
     elif shift.rescored:
         message += f", but changed by {shift.rescored.mean:+.4f} when judged by the ratings of each period's own time"
-    mean, *ends = (WORSE[shift.measure] * value for value in shift.change[1:4])
-    worse_by = shift.change._replace(mean=mean, ci_low=min(ends), ci_high=max(ends))
-    return Check(system, shift.measure, allowed, not failed, message, worse_by)
+    return Check(system, shift.measure, allowed, not failed, message, shift.change.scaled(shift.sign))

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.statistics import UNTESTED, estimate, holm, partly_paired
 from surprise_cli.data.dataset import Dataset
 from surprise_cli.evaluation.drift.shifts import change_since, users_by_periods
-from surprise_cli.evaluation.drift.timeline import PeriodScores, Timeline
+from surprise_cli.evaluation.drift.timeline import PeriodMeasurements, Timeline
 from surprise_cli.evaluation.drift.verdict import DriftVerdict
 from surprise_cli.evaluation.gates import Gate
-from surprise_cli.evaluation.score.result import with_ids
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE
-from surprise_cli.evaluation.segments import homogeneity_among, segments_of
-from surprise_cli.evaluation.statistics import estimate, holm, partly_paired
+from surprise_cli.evaluation.measurements import Measurements, with_ids
+from surprise_cli.evaluation.segments import segments_of
 from surprise_cli.io.reader import Reading
+from surprise_cli.metrics.surprise import SURPRISE
 from surprise_cli.space.spec import SpaceSpec
 
 
@@ -28,7 +28,7 @@ class Drift:
     Attributes:
         verdict: Print it for plain words; see also its `outcome`, `worsened`, `began`, `change` and `trend`.
         cautions: Reasons to doubt the verdict, such as a period whose lists were empty.
-        periods: A row for each period that has scores: the three measures, their changes, and the yardsticks.
+        periods: A row for each period that has measured: the measures, their changes, and the yardsticks.
         users: A row for each user and period.
         changes: From each user's first period to their last, the greatest fall in surprise first.
         segments: For each segment of users and each measure, its last value and its change.
@@ -50,8 +50,8 @@ class Drift:
 
     @cached_property
     def periods(self) -> pd.DataFrame:
-        scores = list(self.timeline.values())
-        rows = map(_period_row, scores, [None, *scores[:-1]], strict=False)
+        measured = list(self.timeline.values())
+        rows = map(_period_row, measured, [None, *measured[:-1]], strict=False)
         return pd.DataFrame(
             [{"period": self.name(number)} | row for number, row in zip(self.timeline, rows, strict=True)]
         )
@@ -59,19 +59,23 @@ class Drift:
     @cached_property
     def users(self) -> pd.DataFrame:
         tables = []
-        for number, scores in self.timeline.items():
-            own = scores.system.by_user
-            hidden = ["timestamp", "exact", "beyond_limits", *scores.system.pseudo_values]
+        for number, measured in self.timeline.items():
+            own = measured.system.by_user
+            hidden = ["timestamp", "exact", "beyond_limits", *measured.system.pseudo_values]
             table = own.drop(columns=hidden, errors="ignore").assign(
-                random=scores.yardsticks["random"].by_user[SURPRISE], history=own.history_size, limits=self.limits
+                random=measured.yardsticks["random"].by_user[SURPRISE], history=own.history_size, limits=self.limits
             )
             table.insert(0, "period", self.name(number))
             tables.append(table)
         return with_ids(pd.concat(tables), self.dataset.ratings.users)
 
     @property
+    def last(self) -> Measurements:
+        return list(self.timeline.values())[-1].system
+
+    @property
     def limits(self) -> str:
-        return str(next(iter(self.timeline.values())).system.rows.limits.iloc[0])
+        return self.last.limits
 
     @cached_property
     def changes(self) -> pd.DataFrame:
@@ -84,25 +88,22 @@ class Drift:
             "last": last[SURPRISE],
         }
         table = pd.DataFrame(ends | {"change": last[SURPRISE] - first[SURPRISE]})
-        if DEPTH in first:
-            table["bubble_depth_change"] = last[DEPTH] - first[DEPTH]
+        for measure in self.verdict.shifts:
+            if measure in first and measure != SURPRISE:
+                table[f"{measure}_change"] = last[measure] - first[measure]
         return table[first.period != last.period].sort_values("change", kind="stable").reset_index()
 
     @cached_property
     def segments(self) -> pd.DataFrame:
         """Each change is over the periods that the verdict compares; `p_holm` is corrected for every test here."""
         sizes = users_by_periods(self.timeline, "history_size").ffill(axis=1).iloc[:, -1]
-        tables = {measure: users_by_periods(self.timeline, measure) for measure in self.verdict.shifts}
         last = list(self.timeline)[-1]
+        compared = {last}.union(*(shift.earlier for shift in self.verdict.shifts.values()))
         rows = []
         for attribute, segment, inside in segments_of(sizes, self._attributes):
+            own = {number: self.timeline[number].system.among(sizes.index[inside]) for number in sorted(compared)}
             for measure, shift in self.verdict.shifts.items():
-                table = tables[measure][inside]
-                if measure == HOMOGENEITY:
-                    lists = {number: self.timeline[number].system.lists for number in (*shift.earlier, last)}
-                    table = pd.DataFrame(
-                        {number: homogeneity_among(each, table.index) for number, each in lists.items()}
-                    )
+                table = pd.DataFrame({number: each.by_user[measure] for number, each in own.items()})
                 change = change_since(table, shift.earlier)
                 rows.append((attribute, segment, measure, *estimate(table[last])[:4], *change[1:]))
         names = ["attribute", "segment", "measure", "users", "mean", "ci_low", "ci_high"]
@@ -110,25 +111,27 @@ class Drift:
         return table.assign(p_holm=holm(table.p))
 
 
-def _period_row(scores: PeriodScores, before: PeriodScores | None) -> dict[str, Any]:
-    system = scores.system
+def _period_row(measured: PeriodMeasurements, before: PeriodMeasurements | None) -> dict[str, Any]:
+    system = measured.system
     users = system.by_user
     own = system.estimate(SURPRISE)
 
     def step(measure: str) -> Any:
-        return partly_paired(before.system.by_user[measure], users[measure]) if before else estimate(np.empty(0))
+        return partly_paired(before.system.by_user[measure], users[measure]) if before else UNTESTED
 
     row = {"users": own.users, "surprise": users.surprise.mean(), SURPRISE: own.mean}
     row |= {"ci_low": own.ci_low, "ci_high": own.ci_high} | estimate(users.surprise).columns("surprise")
     change = step(SURPRISE)
     row |= {"paired_users": change.users} | change.columns("change")
     for name in ("random", "popular"):
-        row |= scores.yardsticks[name].estimate(SURPRISE).columns(name)
+        row |= measured.yardsticks[name].estimate(SURPRISE).columns(name)
     row |= {"history": users.history_size.mean(), "catalogue": users.catalogue.mean()}
-    row |= {"limits": system.rows.limits.iloc[0]}
+    row |= {"limits": system.limits}
     for measure in system.measures[1:]:
-        found = system.estimate(measure)
+        metric, found = system.metrics[measure], system.estimate(measure)
         row |= found.columns(measure) | {f"{measure}_users": found.users} | step(measure).columns(f"{measure}_change")
-        row |= {f"{measure}_{name}": each.estimate(measure).mean for name, each in scores.yardsticks.items()}
+        row |= {
+            metric.yardstick_column(name): each.estimate(measure).mean for name, each in measured.yardsticks.items()
+        }
     row |= {name: users[name].mean() for name in ("surprise_min", "surprise_max", "list_length", "already_known")}
     return row | {"distinct_items": len(np.unique(system.lists.items.values))} | system.totals

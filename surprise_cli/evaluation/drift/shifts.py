@@ -6,41 +6,50 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from surprise_cli.core.statistics import Estimate, estimate, partly_paired
 from surprise_cli.evaluation.drift.timeline import Timeline
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, Scores
-from surprise_cli.evaluation.statistics import Estimate, estimate, partly_paired
+from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.metrics.base import Metric
 
 FALSE_ALARMS = 0.04  # The chance that a steady system is said to have worsened, over all the tests together.
 WINDOW = 3  # The last period is compared with each run of up to so many earlier ones.
-WORSE = {SURPRISE: -1, DEPTH: 1, HOMOGENEITY: 1}  # The sign of a change towards a bubble.
 
-# From a period's number to its scores in a space that is made from only the ratings of its time.
-type Rescore = Callable[[int], Scores]
+# From a period's number to its measurements in a space that is made from only the ratings of its time.
+type Rescore = Callable[[int], Measurements]
 
 
 @dataclass(frozen=True)
 class Shift:
     """One measure in the last period, against some earlier periods."""
 
-    measure: str
+    metric: Metric
     earlier: tuple[int, ...]
     change: Estimate
     significant: bool  # With the number of comparisons allowed for.
     rescored: Estimate | None = None  # The same change, with each period in the space of its own time.
 
     @property
+    def measure(self) -> str:
+        return self.metric.column
+
+    @property
+    def sign(self) -> int:
+        """That of a change for the worse."""
+        return -1 if self.metric.higher_is_better else 1
+
+    @property
     def worse_by(self) -> float:
         """As much of the worsening as both ways of measuring show."""
         changes = [self.change] if self.rescored is None else [self.change, self.rescored]
-        return min(WORSE[self.measure] * change.mean for change in changes)
+        return min(self.sign * change.mean for change in changes)
 
     def worse_than(self, allowed: float) -> bool:
         return self.significant and self.worse_by > allowed
 
 
 def users_by_periods(timeline: Timeline, column: str, yardstick: str | None = None) -> pd.DataFrame:
-    scores = {number: each.yardsticks[yardstick] if yardstick else each.system for number, each in timeline.items()}
-    return pd.DataFrame({number: each.by_user[column] for number, each in scores.items()})
+    measured = {number: each.yardsticks[yardstick] if yardstick else each.system for number, each in timeline.items()}
+    return pd.DataFrame({number: each.by_user[column] for number, each in measured.items()})
 
 
 def change_since(table: pd.DataFrame, earlier: tuple[int, ...], until: int | None = None) -> Estimate:
@@ -49,7 +58,7 @@ def change_since(table: pd.DataFrame, earlier: tuple[int, ...], until: int | Non
 
 
 def worst_shift(
-    table: pd.DataFrame, measure: str, measures_tested: int, least: float = 0, rescore: Rescore | None = None
+    table: pd.DataFrame, metric: Metric, measures_tested: int, least: float = 0, rescore: Rescore | None = None
 ) -> Shift:
     """The greatest significant worsening; with none, the change since the first period.
 
@@ -62,7 +71,7 @@ def worst_shift(
     shifts = []
     for window in windows:
         change = change_since(table, window)
-        shifts.append(Shift(measure, window, change, bool(change.p / 2 < one_sided and abs(change.mean) > 1e-9)))
+        shifts.append(Shift(metric, window, change, bool(change.p / 2 < one_sided and abs(change.mean) > 1e-9)))
     worsened = sorted((shift for shift in shifts if shift.worse_than(0)), key=lambda shift: -shift.worse_by)
     if not worsened or rescore is None:
         return (worsened or shifts)[0]
@@ -71,7 +80,7 @@ def worst_shift(
     for shift in worsened:
         if shift.worse_by <= max([least, *(each.worse_by for each in checked)]):
             break  # Rescoring can only lessen it.
-        rescored = pd.DataFrame({number: rescore(number).by_user[measure] for number in (*shift.earlier, last)})
+        rescored = pd.DataFrame({number: rescore(number).by_user[metric.column] for number in (*shift.earlier, last)})
         checked.append(replace(shift, rescored=change_since(rescored, shift.earlier)))
     standing = [shift for shift in checked if shift.worse_by > least]
     return max(standing, key=lambda shift: shift.worse_by) if standing else (checked or worsened)[0]
@@ -90,7 +99,7 @@ def onset(table: pd.DataFrame, shift: Shift) -> tuple[int, bool]:
     """The period of a step that makes half of the worsening, and True; or else the half-way period, and False."""
     later = [number for number in table.columns if number > shift.earlier[-1]]
     changes = [change_since(table, shift.earlier, number).mean for number in later]
-    worsening = WORSE[shift.measure] * np.nan_to_num(changes)
+    worsening = shift.sign * np.nan_to_num(changes)
     lasting = np.minimum.accumulate(worsening[::-1])[::-1]  # A blip that was undone is no beginning.
     steps = np.flatnonzero(np.diff(lasting, prepend=0) > shift.worse_by / 2)
     if len(steps):

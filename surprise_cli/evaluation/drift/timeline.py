@@ -1,10 +1,9 @@
-"""Scores over time: each list against what its user knew, and the catalogue that existed, just then."""
+"""Measurements over time: each list against what its user knew, and the catalogue that existed, just then."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,14 +13,13 @@ from surprise_cli.data.dataset import Dataset
 from surprise_cli.data.held_out import HeldOut
 from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores, score_lists
-from surprise_cli.metrics.base import Past
-from surprise_cli.metrics.bubble_depth import BubbleDepth
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.evaluation.measuring import Plan, measure
+from surprise_cli.metrics.context import Past
+from surprise_cli.metrics.surprise import SURPRISE
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.yardsticks import YARDSTICKS
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,13 @@ class Log:
 
 
 @dataclass(frozen=True)
-class PeriodScores:
-    system: Scores
-    yardsticks: dict[str, Scores]
+class PeriodMeasurements:
+    system: Measurements
+    yardsticks: dict[str, Measurements]
 
 
 # By the number of the period, in order. Only periods with a score are here.
-type Timeline = dict[int, PeriodScores]
+type Timeline = dict[int, PeriodMeasurements]
 
 
 def arrivals_of(dataset: Dataset) -> np.ndarray:
@@ -54,13 +52,11 @@ def arrivals_of(dataset: Dataset) -> np.ndarray:
     return np.nan_to_num(arrivals, nan=-np.inf)
 
 
-def score_timeline(
-    evaluator: Evaluator, log: Log, how: Measurement, new_only: bool = False
-) -> tuple[Timeline, Counter[str]]:
+def score_timeline(context: Context, log: Log, plan: Plan, new_only: bool = False) -> tuple[Timeline, Counter[str]]:
     """Also returns counts of what was left out."""
     numbers = np.unique(log.periods).tolist()
-    found = evaluator.each(lambda number: _score_period(evaluator, log, number, how, new_only), numbers, "periods")
-    timeline = {number: scores for number, (scores, _) in zip(numbers, found, strict=True) if scores}
+    found = context.each(lambda number: _score_period(context, log, number, plan, new_only), numbers, "periods")
+    timeline = {number: measured for number, (measured, _) in zip(numbers, found, strict=True) if measured}
     if not timeline:
         raise DataError(
             "No list can be scored: no listed user has a rating from before their list. Check both files' times."
@@ -69,26 +65,26 @@ def score_timeline(
 
 
 def rescorer(
-    evaluator: Evaluator, log: Log, timeline: Timeline, how: Measurement, new_only: bool = False
-) -> Callable[[int], Scores] | None:
-    """From a period to its scores in the space of its own time. None if that is the same space for every period."""
+    context: Context, log: Log, timeline: Timeline, plan: Plan, new_only: bool = False
+) -> Callable[[int], Measurements] | None:
+    """From a period to its measurements in the space of its own time. None if all periods have the same space."""
     assert log.lists.times is not None and log.history.first_times is not None
-    is_from_history = not how.spec.model.content and log.history is evaluator.ratings
+    is_from_history = not plan.spec.model.content and log.history is context.ratings
     if not is_from_history or log.history.first_times.max() < log.lists.times.min():
         return None
-    how = Measurement(how.spec, tuple(metric for metric in how.metrics if isinstance(metric, BubbleDepth)))
+    plan = plan.where(lambda metric: metric.worsening and metric.reads_space)
 
     @cache
-    def rescored(number: int) -> Scores:
+    def rescored(number: int) -> Measurements:
         lists = log.lists.where(log.periods == number)
         assert lists.times is not None
-        past = replace(evaluator.dataset, ratings=log.history.before(lists.times.max()))
-        then = evaluator.derive(past, {"ratings"}, None, min_ratings=1)
+        past = replace(context.dataset, ratings=log.history.before(lists.times.max()))
+        then = context.derive(past, {"ratings"}, None, min_ratings=1)
         then.spaces.store = Store()  # A matrix for each period would only fill the disk.
         lists = lists.moved(log.history, then.ratings)
         arrivals = log.arrivals[log.history.items.find(then.ratings.items)]
         own = Log(lists, np.full(len(lists), number), then.ratings, arrivals)
-        found = _score_period(then, own, number, how, new_only, yardsticks=False)[0] if len(lists) else None
+        found = _score_period(then, own, number, plan, new_only, yardsticks=False)[0] if len(lists) else None
         return (found or timeline[number]).system
 
     return rescored
@@ -100,15 +96,15 @@ def pooled_timeline(runs: Sequence[Timeline]) -> Timeline:
     for number in sorted(set().union(*runs)):
         present = [run[number] for run in runs if number in run]
         yardsticks = {
-            name: Scores.pooled([each.yardsticks[name] for each in present]) for name in present[0].yardsticks
+            name: Measurements.pooled([each.yardsticks[name] for each in present]) for name in present[0].yardsticks
         }
-        pooled[number] = PeriodScores(Scores.pooled([each.system for each in present]), yardsticks)
+        pooled[number] = PeriodMeasurements(Measurements.pooled([each.system for each in present]), yardsticks)
     return pooled
 
 
 def _score_period(
-    evaluator: Evaluator, log: Log, number: int, how: Measurement, new_only: bool, yardsticks: bool = True
-) -> tuple[PeriodScores | None, Counter[str]]:
+    context: Context, log: Log, number: int, plan: Plan, new_only: bool, yardsticks: bool = True
+) -> tuple[PeriodMeasurements | None, Counter[str]]:
     lists = log.lists.where(log.periods == number)
     history = log.history
     assert lists.times is not None and history.first_times is not None
@@ -129,10 +125,10 @@ def _score_period(
     # Peers, and the most popular items, are those of the time of the period's last list.
     past = Past(history.before(lists.times.max()), known.take(rows))
     availability = Availability(log.arrivals, lists.times)
-    beside = _yardstick_lists(evaluator, lists, past, availability) if yardsticks else {}
-    primitive = beside["popular"] if any(metric.needs_primitive for metric in how.metrics) else None
-    how = replace(how, past=past, availability=availability, held_out=log.held_out(number), primitive=primitive)
-    system = score_lists(evaluator, lists, how)
+    beside = _yardstick_lists(context, lists, past, availability) if yardsticks else {}
+    primitive = beside["popular"] if any(metric.needs_primitive for metric in plan.metrics) else None
+    plan = replace(plan, past=past, availability=availability, held_out=log.held_out(number), primitive=primitive)
+    system = measure(context, lists, plan)
     system = replace(system, rows=system.rows.assign(catalogue=availability.sizes()))
     counts["listed_items_before_their_arrival"] = int(
         (log.arrivals[lists.items.values] > lists.times[lists.items.owners]).sum()
@@ -140,13 +136,13 @@ def _score_period(
     counts += system.counts
     if not system.estimate(SURPRISE).users:
         return None, counts
-    scored = {name: replace(score_lists(evaluator, each, how), items=None) for name, each in beside.items()}
-    return PeriodScores(system, scored), counts
+    scored = {name: measure(context, each, plan.for_yardstick(name)) for name, each in beside.items()}
+    return PeriodMeasurements(system, scored), counts
 
 
-def _yardstick_lists(evaluator: Evaluator, lists: Lists, past: Past, availability: Availability) -> dict[str, Lists]:
+def _yardstick_lists(context: Context, lists: Lists, past: Past, availability: Availability) -> dict[str, Lists]:
     """One for each of the lists, as long, and out of the same items."""
-    then = evaluator.spaces.of(replace(evaluator.dataset, ratings=past.ratings))
-    training = Training(then, None, evaluator.options.seed)
+    then = context.spaces.of(replace(context.dataset, ratings=past.ratings))
+    training = Training(then, None, context.options.seed)
     request = Request(lists.users, int(lists.items.lengths.max()), None, availability, past.known, ties_allowed=True)
     return {each.name: each.list_maker(training)(request).top(lists.items.lengths) for each in YARDSTICKS}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.display_text import spoken
+from surprise_cli.core.statistics import Estimate
 from surprise_cli.evaluation.drift.shifts import (
     Rescore,
     Shift,
@@ -18,17 +19,11 @@ from surprise_cli.evaluation.drift.shifts import (
     worst_shift,
 )
 from surprise_cli.evaluation.drift.timeline import Timeline
-from surprise_cli.evaluation.scores import DEPTH, HOMOGENEITY, SURPRISE, THREE_MEASURES
-from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.surprise import SURPRISE
 
 type Namer = Callable[[int], str]  # From a period's number to its name.
 SLIGHT = 0.03  # With many users almost any change is significant. One this small is not called narrowing.
-LOSS_OF_TAILORING = 0.5  # The share of its depth that a system must lose to be suspected of having broken.
-_KINDS = {
-    SURPRISE: "less of the surprise on offer is delivered",
-    DEPTH: "users are kept closer to their own history",
-    HOMOGENEITY: "more users are served the same items",
-}
 
 
 @dataclass(frozen=True)
@@ -63,20 +58,20 @@ class DriftVerdict:
     ) -> DriftVerdict:
         """`outage` says why the log's last period cannot be judged, if it cannot."""
         first, *_, last = timeline
-        measures = [each for each in THREE_MEASURES if each in timeline[first].system.measures]
-        tables = {measure: users_by_periods(timeline, measure) for measure in measures}
+        system = timeline[first].system
+        tables = {measure: users_by_periods(timeline, measure) for measure in system.measures}
+        alarms = [measure for measure in tables if system.metrics[measure].worsening]
         shifts = {}
         for measure, table in tables.items():
-            depends_on_space = measure != HOMOGENEITY
-            shifts[measure] = worst_shift(table, measure, len(measures), least, rescore if depends_on_space else None)
-        worsened = tuple(measure for measure, shift in shifts.items() if shift.worse_than(least))
+            metric = system.metrics[measure]
+            is_rescored = measure in alarms and metric.reads_space
+            shifts[measure] = worst_shift(table, metric, len(alarms), least, rescore if is_rescored else None)
+        worsened = tuple(measure for measure in alarms if shifts[measure].worse_than(least))
         outcome = "undecided" if outage else _outcome(timeline, shifts, worsened, least)
-        headline = outage or _headline(outcome, worsened, least)
-        if not outage and DEPTH in tables and _has_lost_tailoring(tables[DEPTH]):
-            headline = (
-                "The lists have lost most of their tailoring to users, as when a recommender breaks or falls back on "
-                f"a default: check it. {headline if worsened else ''}"
-            ).strip()
+        headline = outage or _headline(outcome, [system.metrics[measure] for measure in worsened], least)
+        for measure, table in tables.items():
+            if not outage and (collapse := system.metrics[measure].collapse) and _has_collapsed(table):
+                headline = f"{collapse} {headline if worsened else ''}".strip()
         tested = [shift for shift in shifts.values() if shift.change.tested]
         surprise = tables[SURPRISE]
         random = users_by_periods(timeline, SURPRISE, "random")
@@ -100,10 +95,7 @@ class DriftVerdict:
     @property
     def fell(self) -> bool:
         """Whether normalised surprise is significantly lower in the last period than at some earlier time."""
-        return self.fell_by_more_than(0)
-
-    def fell_by_more_than(self, drop: float) -> bool:
-        return self.shifts[SURPRISE].worse_than(drop)
+        return self.shifts[SURPRISE].worse_than(0)
 
     def __str__(self) -> str:
         return " ".join([self.headline, *self.details])
@@ -140,9 +132,9 @@ def _outcome(timeline: Timeline, shifts: dict[str, Shift], worsened: tuple[str, 
     return "widening" if surprise.significant and surprise.change.mean > SLIGHT else "steady"
 
 
-def _headline(outcome: str, worsened: tuple[str, ...], least: float) -> str:
+def _headline(outcome: str, worsened: list[Metric], least: float) -> str:
     if outcome == "narrowing":
-        return f"A bubble is forming: {'; '.join(_KINDS[measure] for measure in worsened)}."
+        return f"A bubble is forming: {'; '.join(metric.worsening for metric in worsened)}."
     return {
         "undecided": "Undecided: too few users have lists to test a change.",
         "falling with the yardstick": "Surprise has fallen, but not by clearly more than that of random lists: longer "
@@ -155,11 +147,10 @@ def _headline(outcome: str, worsened: tuple[str, ...], least: float) -> str:
     }[outcome]
 
 
-def _has_lost_tailoring(depths: pd.DataFrame) -> bool:
-    deepest = depths.iloc[:, :-1].mean().idxmax()
-    if pd.isna(deepest) or depths[deepest].mean() < 0.2:
-        return False
-    return change_since(depths, (deepest,)).ci_high < -LOSS_OF_TAILORING * depths[deepest].mean()
+def _has_collapsed(table: pd.DataFrame) -> bool:
+    """Whether the last period has clearly lost half of the highest earlier mean, which was not near 0."""
+    means = table.iloc[:, :-1].mean()
+    return means.max() >= 0.2 and change_since(table, (means.idxmax(),)).ci_high < -means.max() / 2
 
 
 def span_of(numbers: tuple[int, ...], name: Namer) -> str:
@@ -184,10 +175,10 @@ def _detail(timeline: Timeline, table: pd.DataFrame, shift: Shift, has_worsened:
         return said
     number, is_sudden = onset(table, shift)
     said += f" It began in {name(number)}." if is_sudden else f" It was gradual, and half-way by {name(number)}."
-    if shift.measure == HOMOGENEITY:
+    if timeline[last].system.evaluated[shift.measure].is_of_system:
         before, after = (len(np.unique(timeline[n].system.lists.items.values)) for n in (shift.earlier[-1], last))
         said += f" The lists held {before:,} distinct items in {name(shift.earlier[-1])}, and {after:,} now."
-    if shift.measure == SURPRISE:
+    if shift.metric.needs_limits:
         limits = share_of_limits(timeline, shift)
         said += (
             f" The lists themselves account for {change.mean - limits:+.3f} of it, and the moving limits of what is on "

@@ -4,29 +4,25 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from surprise_cli.core import defaults
 from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.statistics import Estimate
 from surprise_cli.data.lists import ListFile, Lists
-from surprise_cli.data.sampling import SampleSize
-from surprise_cli.evaluation.inputs import announce, read_one_system
-from surprise_cli.evaluation.options import ListOptions
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.inputs import announce, parse_metrics, read_one_system
+from surprise_cli.evaluation.options import RerankJobOptions
+from surprise_cli.evaluation.rerank.comparison import Comparison, relative_loss
 from surprise_cli.evaluation.rerank.frontiers import frontiers
-from surprise_cli.evaluation.rerank.measures import Gauge, relative_loss
 from surprise_cli.evaluation.rerank.result import Reranking
 from surprise_cli.evaluation.rerank.workload import Workload
-from surprise_cli.evaluation.statistics import Estimate
 from surprise_cli.rerankers.batch import Batch
 from surprise_cli.rerankers.budget import FOLDS, Tuner
 from surprise_cli.rerankers.curiosity.method import ByCuriosity
 from surprise_cli.rerankers.options import RerankOptions
 from surprise_cli.rerankers.serving import Reranker
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
 
 log = logging.getLogger(__name__)
 _FAINTEST = 1e-9  # A weight at which only what was learnt of accuracy moves anything.
@@ -46,24 +42,17 @@ class _Settled:
     cautions: tuple[str, ...] = ()
 
 
-def rerank(
-    evaluator: Evaluator,
-    lists: Any,
-    system: str | None,
-    how: RerankOptions,
-    options: ListOptions,
-    swept: bool,
-    users: SampleSize | None,
-) -> Reranking:
-    file, workload = _start(evaluator, lists, system, how, options)
-    left_out = dict(evaluator.prepared.left_out) | workload.left_out
+def rerank(context: Context, options: RerankJobOptions) -> Reranking:
+    metrics = parse_metrics(context, options.metrics)
+    file, workload = _start(context, options)
+    left_out = dict(context.prepared.left_out) | workload.left_out
     curves = None
     if isinstance(workload.batch.method, ByCuriosity):
         model = workload.batch.method.model(workload.batch.training)
         curves = partial(model.frame, workload.ratings.users)
         left_out |= model.caveats()
-    settled = _settle(workload, how)
-    table = frontiers(workload, file, how, options, users) if swept else None
+    settled = _settle(workload, options)
+    table = frontiers(workload, file, options, metrics) if options.sweep else None
     reranked = settled.batch.reranked(settled.weight)
     base = workload.measurable(workload.batch.lists)
     judged = workload.measurable(reranked)
@@ -82,40 +71,36 @@ def rerank(
         cautions=settled.cautions,
         frontiers=table,
         left_out=announce(left_out),
-        _gauge=Gauge.of(evaluator, base, users),
+        _comparison=Comparison.of(context, base, options.users, metrics),
         _judged=judged,
         _reranker=partial(workload.reranker, settled.batch, settled.weight),
         _curves=curves,
     )
 
 
-def reranker(
-    evaluator: Evaluator, lists: Any, system: str | None, how: RerankOptions, options: ListOptions
-) -> Reranker:
-    _, workload = _start(evaluator, lists, system, how, options)
-    settled = _settle(workload, how)
-    announce(dict(evaluator.prepared.left_out) | workload.left_out)
+def reranker(context: Context, options: RerankJobOptions) -> Reranker:
+    _, workload = _start(context, options)
+    settled = _settle(workload, options)
+    announce(dict(context.prepared.left_out) | workload.left_out)
     return workload.reranker(settled.batch, settled.weight)
 
 
-def _start(
-    evaluator: Evaluator, lists: Any, system: str | None, how: RerankOptions, options: ListOptions
-) -> tuple[ListFile, Workload]:
-    if how.max_loss is not None and evaluator.held_out is None:
+def _start(context: Context, options: RerankJobOptions) -> tuple[ListFile, Workload]:
+    if options.max_loss is not None and context.held_out is None:
         raise ConfigError("A budget needs held-out ratings to measure the loss on. Give --held-out, or a --weight.")
-    file = read_one_system(evaluator, lists, system)
-    evaluator.finish_reading()
-    return file, Workload.of(evaluator, file, how.method, how.pool, options)
+    file = read_one_system(context, options.lists, options.system)
+    context.reader.require_named_columns()
+    return file, Workload.of(context, file, options.method, options)
 
 
-def _settle(workload: Workload, how: RerankOptions) -> _Settled:
-    settled = _Settled(workload.batch, how.fixed_weight)
+def _settle(workload: Workload, options: RerankOptions) -> _Settled:
+    settled = _Settled(workload.batch, options.fixed_weight)
     cautions = []
-    if workload.evaluator.held_out is not None:
-        settled = _tuned(workload, how)
-    elif how.weight is None:
+    if workload.context.held_out is not None:
+        settled = _tuned(workload, options)
+    elif options.weight is None:
         cautions.append("Nothing is held out, so what this costs in accuracy is unknown. Give --held-out to bound it.")
-    if workload.batch.lists.items.lengths.max() <= workload.batch.top_n or how.pool <= workload.batch.top_n:
+    if workload.batch.lists.items.lengths.max() <= workload.batch.top_n or options.pool <= workload.batch.top_n:
         cautions.append(
             f"There are no more candidates than the top {workload.batch.top_n} that is judged, so only their order can "
             f"change. Give longer lists, such as each user's top {defaults.POOL}."
@@ -126,24 +111,24 @@ def _settle(workload: Workload, how: RerankOptions) -> _Settled:
     return settled
 
 
-def _tuned(workload: Workload, how: RerankOptions) -> _Settled:
+def _tuned(workload: Workload, options: RerankOptions) -> _Settled:
     tuner = workload.tuner()
-    if how.max_loss is not None:
+    if options.max_loss is not None:
         tuner.require_enough("Hold out more, or give a --weight.")
-    if how.weight not in (0, 1):
+    if options.weight not in (0, 1):
         tuner.learn()
-    max_loss = how.max_loss
-    if max_loss is None and how.weight is None and not tuner.shortage:
+    max_loss = options.max_loss
+    if max_loss is None and options.weight is None and not tuner.shortage:
         max_loss = defaults.MAX_LOSS
     if max_loss is None:
-        weight = how.fixed_weight
+        weight = options.fixed_weight
         by_fold = [weight] * FOLDS
     else:
         weight, by_fold = tuner.tune(max_loss)
 
     loss = relative_loss(tuner.base, tuner.accuracy(by_fold))
     cautions = _cautions(tuner, weight, max_loss, loss)
-    if tuner.shortage and how.weight is None:
+    if tuner.shortage and options.weight is None:
         cautions = [f"{tuner.shortage} The default weight is used, with no budget."]
     is_tuned = max_loss is not None or tuner.has_learnt
     batch = replace(workload.batch, state=tuner.state)

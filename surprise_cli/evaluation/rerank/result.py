@@ -7,10 +7,11 @@ from functools import cached_property
 import pandas as pd
 
 from surprise_cli.core.errors import ConfigError
+from surprise_cli.core.statistics import Estimate
 from surprise_cli.data.lists import Lists
-from surprise_cli.evaluation.rerank.measures import Gauge, before_and_after
-from surprise_cli.evaluation.scores import SURPRISE
-from surprise_cli.evaluation.statistics import Estimate
+from surprise_cli.evaluation.rerank.comparison import Comparison, before_and_after
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.surprise import SURPRISE
 from surprise_cli.rerankers.serving import Reranker
 
 
@@ -48,7 +49,7 @@ class Reranking:
     cautions: tuple[str, ...]
     frontiers: pd.DataFrame | None
     left_out: dict[str, int]
-    _gauge: Gauge = field(repr=False)
+    _comparison: Comparison = field(repr=False)
     _judged: Lists = field(repr=False)
     _reranker: Callable[[], Reranker] = field(repr=False)
     _curves: Callable[[], pd.DataFrame] | None = field(repr=False)
@@ -63,18 +64,23 @@ class Reranking:
     @property
     def limits(self) -> str:
         """Those behind normalised surprise. In a large catalogue they are greedy, to save time."""
-        return self._gauge.limits
+        return self._comparison.limits
 
     @property
     def sampled_users(self) -> int | None:
         """How many users surprise, depth and diversity are measured on; None if that is all of them."""
-        sampled = len(self._gauge.sample)
-        return sampled if sampled < len(self._gauge.base.distinct_users) else None
+        sampled = len(self._comparison.sample)
+        return sampled if sampled < len(self._comparison.base.distinct_users) else None
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each measure: `users, before, after, change`, and the change's `ci_low, ci_high, p`."""
-        return before_and_after(self._gauge.measure(self._gauge.base), self._gauge.measure(self._judged))
+        return before_and_after(self._comparison.measure(self._comparison.base), self._comparison.measure(self._judged))
+
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """Those of `summary`."""
+        return self._comparison.plan.metrics
 
     @property
     def gain(self) -> Estimate:

@@ -1,1 +1,1 @@
-"""`score` and `evaluate`: the job, its result and its verdict."""
+"""`score` and `evaluate`: the job and its result."""

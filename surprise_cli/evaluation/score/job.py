@@ -1,8 +1,8 @@
 """`score` and `evaluate`, from files of lists to their results."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,75 +10,61 @@ import pandas as pd
 from surprise_cli.core.errors import ConfigError, suggestion
 from surprise_cli.data.lists import Lists, Matched
 from surprise_cli.data.sampling import sample_users
-from surprise_cli.evaluation.audit import Audit, audit, model_of_other_kind
-from surprise_cli.evaluation.gates import Attendance, Thresholds, score_gate, unequal_lengths
-from surprise_cli.evaluation.inputs import announce, match, measurement, parse_metrics, read_one_system
-from surprise_cli.evaluation.options import ListOptions
+from surprise_cli.evaluation.audit import Audit, audit, bubble_metrics
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.gates import Attendance, score_gate, unequal_lengths
+from surprise_cli.evaluation.inputs import announce, match, parse_metrics, plan_for, read_one_system, read_segments
+from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.evaluation.measuring import Plan, evaluate, measure
+from surprise_cli.evaluation.options import JobOptions, ListOptions, ScoreOptions
 from surprise_cli.evaluation.score.result import Score
-from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores, metric_values
-from surprise_cli.metrics import BUBBLE_METRICS, METRICS
-from surprise_cli.metrics.accuracy import Accuracy, Ndcg, Recall
-from surprise_cli.metrics.base import Jackknife, Metric
-
-if TYPE_CHECKING:
-    from surprise_cli.evaluation.evaluator import Evaluator
-
-_NOT_METRICS = (SURPRISE, "content_depth", "taste_depth")
+from surprise_cli.metrics import METRICS
+from surprise_cli.metrics.accuracy import Ndcg, Recall, main_accuracy
+from surprise_cli.metrics.base import Metric
+from surprise_cli.metrics.surprise import SURPRISE, NormalisedSurprise
 
 
-def score(
-    evaluator: Evaluator,
-    lists: Any,
-    baseline: Any,
-    metrics: Any,
-    primitive: Any,
-    segments: Any,
-    yardsticks: bool,
-    options: ListOptions,
-    thresholds: Thresholds,
-) -> Score:
-    if thresholds.max_worse and baseline is None:
+def score(context: Context, options: ScoreOptions) -> Score:
+    if options.max_worse and options.baseline is None:
         raise ConfigError("--max-worse needs --baseline, the lists to compare with.")
-    asked = parse_metrics(evaluator, metrics)
-    thresholds = thresholds.model_copy(update={"max_worse": _by_column(thresholds.max_worse, asked)})
-    chosen = _metrics(evaluator, asked, thresholds)
+    asked = parse_metrics(context, options.metrics)
+    options = options.model_copy(update={"max_worse": _by_column(options.max_worse, asked)})
+    metrics = _metrics(context, asked, options.max_worse)
 
-    files = evaluator.reader.systems(lists)
-    baseline_name = None
-    if baseline is not None:
-        file = read_one_system(evaluator, baseline)
-        baseline_name = file.name if file.name not in (*files, "lists") else "baseline"
-        while baseline_name in files:
-            baseline_name += "-2"
-        files[baseline_name] = replace(file, name=baseline_name)
-    attributes = None if segments is None else evaluator.reader.user_attributes(segments, evaluator.ratings)
-    matched = {name: match(evaluator, file, options) for name, file in files.items()}
-    systems = _sampled(evaluator, {name: each.lists for name, each in matched.items()}, options)
-    how = measurement(evaluator, chosen, primitive, list(systems.values()), options)
-    readings = evaluator.finish_reading()
+    files = context.reader.systems(options.lists)
+    baseline = None
+    if options.baseline is not None:
+        file = read_one_system(context, options.baseline)
+        baseline = file.name if file.name not in (*files, "lists") else "baseline"
+        while baseline in files:
+            baseline += "-2"
+        files[baseline] = replace(file, name=baseline)
+    attributes = read_segments(context, options.segments)
+    matched = {name: match(context, file, options) for name, file in files.items()}
+    systems = _sampled(context, {name: each.lists for name, each in matched.items()}, options)
+    plan = plan_for(context, metrics, systems.values(), options)
+    readings = context.reader.require_named_columns()
 
-    found = audit(evaluator, systems, how, yardsticks, model_of_other_kind(how.spec.model, evaluator.read))
+    found = audit(context, systems, plan, options.yardsticks)
     attendance = {name: _attendance(matched[name], systems[name], found.systems[name]) for name in systems}
-    gate = score_gate(evaluator, found, how, attendance, thresholds, baseline_name)
+    gate = score_gate(context, found, plan, attendance, options, baseline)
     if options.users != "all":
-        found = _with_totals_of_all_users(evaluator, found, how, matched)
-    left_out = {"ratings": announce(evaluator.prepared.left_out)}
-    for name, scores in found.systems.items():
-        left_out[name] = announce(matched[name].left_out + scores.counts, f"{name}: ")
+        found = _with_totals_of_all_users(context, found, plan, matched)
+    left_out = {"ratings": announce(context.prepared.left_out)}
+    for name, measured in found.systems.items():
+        left_out[name] = announce(matched[name].left_out + measured.counts, f"{name}: ")
     cautions = {name: _cautions(found, name, attendance[name], matched[name]) for name in systems}
-    return Score(found, evaluator.dataset, gate, left_out, readings, baseline_name, attributes, cautions)
+    return Score(found, context.dataset, gate, left_out, readings, baseline, attributes, cautions)
 
 
-def evaluate(evaluator: Evaluator, lists: Any, metrics: Any, primitive: Any, options: ListOptions) -> pd.DataFrame:
-    chosen = parse_metrics(evaluator, metrics)
-    matched = match(evaluator, read_one_system(evaluator, lists), options)
-    how = measurement(evaluator, chosen, primitive, [matched.lists], options)
-    evaluator.finish_reading()
-    columns: dict[str, Any] = {"user_id": evaluator.ratings.users.column(matched.lists.users)}
-    for name, value in metric_values(evaluator, matched.lists, how).items():
-        columns[name] = value.value if isinstance(value, Jackknife) else value
-    announce(evaluator.prepared.left_out + matched.left_out)
-    return pd.DataFrame(columns)
+def evaluate_lists(context: Context, options: JobOptions) -> pd.DataFrame:
+    metrics = parse_metrics(context, options.metrics)
+    matched = match(context, read_one_system(context, options.lists), options)
+    plan = plan_for(context, metrics, [matched.lists], options)
+    context.reader.require_named_columns()
+    columns = {metric.column: each.values.value for metric, each in evaluate(context, matched.lists, plan).items()}
+    announce(context.prepared.left_out + matched.left_out)
+    return pd.DataFrame({"user_id": context.ratings.users.column(matched.lists.users)} | columns)
 
 
 def _column(measure: str, asked: list[Metric]) -> str:
@@ -99,28 +85,28 @@ def _by_column(max_worse: dict[str, float], asked: list[Metric]) -> dict[str, fl
     return by_column
 
 
-def _metrics(evaluator: Evaluator, asked: list[Metric], thresholds: Thresholds) -> list[Metric]:
-    """The three measures, what was asked for, whatever a gate names, and accuracy if it can be had."""
-    chosen = [*BUBBLE_METRICS, *asked]
-    if evaluator.held_out is not None and not any(isinstance(metric, Accuracy) for metric in chosen):
+def _metrics(context: Context, asked: list[Metric], gated: Iterable[str]) -> list[Metric]:
+    """Those of a bubble, what was asked for, accuracy if it can be had, and whatever a gate names."""
+    chosen = [NormalisedSurprise(), *bubble_metrics(context, context.options.model), *asked]
+    if context.held_out is not None and not main_accuracy(chosen):
         chosen += [Recall(), Ndcg()]
-    measured = [*_NOT_METRICS, *(metric.column for metric in chosen)]
+    measured = [metric.column for metric in chosen]
     available = [name.replace("-", "_") for name in METRICS.members]
-    for column in thresholds.max_worse:
+    for column in gated:
         if column not in measured and column not in available:
             choices = dict.fromkeys([*measured, *available])
             raise ConfigError(f"max_worse: unknown measure '{column}'. {suggestion(column, choices)}")
         if column not in measured:
-            chosen += parse_metrics(evaluator, column)
+            chosen += parse_metrics(context, column)
     return chosen
 
 
-def _sampled(evaluator: Evaluator, systems: dict[str, Lists], options: ListOptions) -> dict[str, Lists]:
+def _sampled(context: Context, systems: dict[str, Lists], options: ListOptions) -> dict[str, Lists]:
     """The same users for every system, so that comparisons stay paired."""
     if options.users == "all":
         return systems
     listed = np.unique(np.concatenate([lists.users for lists in systems.values()]))
-    sample = sample_users(evaluator.ratings.users, listed, options.users, evaluator.options.seed)
+    sample = sample_users(context.ratings.users, listed, options.users, context.options.seed)
     sampled = {name: lists.where(np.isin(lists.users, sample)) for name, lists in systems.items()}
     for name, lists in sampled.items():
         if not len(lists):
@@ -128,23 +114,22 @@ def _sampled(evaluator: Evaluator, systems: dict[str, Lists], options: ListOptio
     return sampled
 
 
-def _attendance(matched: Matched, sampled: Lists, scores: Scores) -> Attendance:
+def _attendance(matched: Matched, sampled: Lists, measured: Measurements) -> Attendance:
     scale = len(matched.lists.distinct_users) / len(sampled.distinct_users)
     dropped = matched.left_out["listed_items_outside_catalogue"]
     share_dropped = dropped / (dropped + len(matched.listed.items.values))
-    return Attendance(len(matched.listed.distinct_users), scale * scores.estimate(SURPRISE).users, share_dropped)
+    return Attendance(len(matched.listed.distinct_users), scale * measured.estimate(SURPRISE).users, share_dropped)
 
 
-def _with_totals_of_all_users(
-    evaluator: Evaluator, found: Audit, how: Measurement, matched: dict[str, Matched]
-) -> Audit:
+def _with_totals_of_all_users(context: Context, found: Audit, plan: Plan, matched: dict[str, Matched]) -> Audit:
     """A sample's coverage would understate the system's. Yardsticks have only the sample's lists, so get none."""
-    systems = {}
-    for name, scores in found.systems.items():
-        whole = replace(how, metrics=tuple(metric for metric in how.metrics if metric.column in scores.totals))
-        totals = metric_values(evaluator, matched[name].lists, replace(whole, primitive=None))
-        systems[name] = replace(scores, totals={name: float(np.asarray(value)) for name, value in totals.items()})
-    yardsticks = {name: replace(scores, totals={}) for name, scores in found.yardsticks.items()}
+    totals = next(iter(found.systems.values())).totals
+    plan = replace(plan.where(lambda metric: metric.column in totals), primitive=None)
+    systems = {
+        name: replace(measured, totals=measure(context, matched[name].lists, plan).totals)
+        for name, measured in found.systems.items()
+    }
+    yardsticks = {name: replace(measured, totals={}) for name, measured in found.yardsticks.items()}
     return replace(found, systems=systems, yardsticks=yardsticks)
 
 

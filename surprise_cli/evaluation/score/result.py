@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.data.dataset import Dataset
-from surprise_cli.data.ids import Ids
 from surprise_cli.evaluation.audit import Audit
 from surprise_cli.evaluation.gates import Gate
-from surprise_cli.evaluation.score.verdict import Verdict
-from surprise_cli.evaluation.scores import SURPRISE, Scores
+from surprise_cli.evaluation.measurements import Measurements, one_row_a_pair, with_ids
 from surprise_cli.evaluation.segments import score_segments
-from surprise_cli.evaluation.statistics import one_row_a_pair
+from surprise_cli.evaluation.verdict import Verdict
 from surprise_cli.io.reader import Reading
+from surprise_cli.metrics.surprise import SURPRISE
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +64,14 @@ class Score:
     @cached_property
     def users(self) -> pd.DataFrame:
         ids = self.dataset.ratings.users
-        return _stacked({name: with_ids(scores.rows, ids) for name, scores in self.audit.systems.items()})
+        return _stacked({name: with_ids(measured.rows, ids) for name, measured in self.audit.systems.items()})
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         rows = []
         for is_yardstick, group in ((False, self.audit.systems), (True, self.audit.yardsticks)):
-            for name, scores in group.items():
-                rows.append({"system": name, "yardstick": is_yardstick} | scores.summary() | self.audit.spec.columns)
+            for name, measured in group.items():
+                rows.append({"system": name, "yardstick": is_yardstick} | measured.summary() | self.audit.spec.columns)
         return pd.DataFrame(rows)
 
     @cached_property
@@ -86,45 +85,36 @@ class Score:
 
     @cached_property
     def segments(self) -> pd.DataFrame:
-        tables = {name: score_segments(scores, self._attributes) for name, scores in self.audit.systems.items()}
-        return pd.concat(tables, names=["system"]).reset_index(level=0).reset_index(drop=True)
+        return _by_system({name: score_segments(each, self._attributes) for name, each in self.audit.systems.items()})
 
     def explain(self) -> pd.DataFrame:
         """A row for each listed item: its surprise, and the item that holds it down to that."""
-        return _stacked({name: explained(scores, self.dataset) for name, scores in self.audit.systems.items()})
+        return _stacked({name: explained(measured, self.dataset) for name, measured in self.audit.systems.items()})
 
 
-def with_ids(table: pd.DataFrame, users: Ids) -> pd.DataFrame:
-    """From an index of positions to a first column of ids."""
-    named = table.reset_index(drop=True)
-    named.insert(0, "user_id", users.column(table.index.to_numpy()))
-    return named
-
-
-def explained(scores: Scores, dataset: Dataset, rows: np.ndarray | None = None) -> pd.DataFrame:
+def explained(measured: Measurements, dataset: Dataset, rows: np.ndarray | None = None) -> pd.DataFrame:
     """For all of the lists, or some `rows` of them."""
-    assert scores.items is not None
-    lists, items = scores.lists, scores.items
+    lists, items = measured.lists, measured.items
     if rows is not None:
-        items = type(items)(*(values[lists.items.entries(rows)] for values in items))
-        lists = lists.take(rows)
-    from_list = items.nearest_earlier >= 0
-    nearest = items.nearest
+        lists, items = lists.take(rows), items[lists.items.entries(rows)]
+    nearest, nearest_known = items["nearest"], items["nearest_known"]
     frame = lists.frame(dataset.ratings.users, dataset.catalogue).drop(columns="score")
-    frame["surprise"] = items.paid
+    frame["surprise"] = items["paid"]
     frame["nearest_item_id"] = dataset.catalogue.column(nearest)
-    frame["nearest_from"] = pd.array(["history", "list"], "str").take(from_list.astype(int))
-    frame["surprise_alone"] = items.alone
-    frame["nearest_known_id"] = dataset.catalogue.column(items.nearest_known)
+    frame["nearest_from"] = pd.array(["history", "list"], "str").take((items["paid"] < items["alone"]).astype(int))
+    frame["surprise_alone"] = items["alone"]
+    frame["nearest_known_id"] = dataset.catalogue.column(nearest_known)
     if dataset.items.titles is not None:
         titles = pd.array(dataset.items.titles, "str")
         frame["title"] = titles.take(lists.items.values)
         frame["nearest_title"] = titles.take(nearest)
-        frame["nearest_known_title"] = titles.take(items.nearest_known)
+        frame["nearest_known_title"] = titles.take(nearest_known)
     return frame
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    if len(frames) == 1:
-        return next(iter(frames.values()))
+    return next(iter(frames.values())) if len(frames) == 1 else _by_system(frames)
+
+
+def _by_system(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames, names=["system"]).reset_index(level=0).reset_index(drop=True)

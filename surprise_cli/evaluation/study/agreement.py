@@ -5,7 +5,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from surprise_cli.evaluation.scores import DEPTH, SURPRISE
 from surprise_cli.evaluation.study.results import Panel
 from surprise_cli.rerankers.curiosity.measures import kendall_tau
 
@@ -13,10 +12,10 @@ FEWEST_ALGORITHMS = 3
 
 
 def agreement(panels: list[Panel]) -> pd.DataFrame:
-    """Kendall's tau-b between the algorithms' means, for each pair of spaces, by surprise and by depth."""
+    """Kendall's tau-b between the algorithms' means, for each pair of spaces, by each measure of the verdict."""
     rows = []
-    for measure in (SURPRISE, DEPTH):
-        measured = [panel for panel in panels if measure in panel.audit.measures]
+    for measure in [metric.column for metric in panels[0].audit.metrics if metric.question and metric.reads_space]:
+        measured = [panel for panel in panels if measure in [metric.column for metric in panel.audit.metrics]]
         means = [
             pd.Series({name: each.estimate(measure).mean for name, each in panel.audit.systems.items()})
             for panel in measured

@@ -8,12 +8,12 @@ from pydantic import Field
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.seeds import draws, scramble
+from surprise_cli.core.statistics import estimate
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import chronological
 from surprise_cli.evaluation.options import Count
-from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.evaluation.study.results import ApproximationResult
 from surprise_cli.experiment.grid import Grid
 from surprise_cli.experiment.studies.base import Study
@@ -51,8 +51,8 @@ class ApproximationStudy(Study):
 
     def evaluate(self, trials: list[Trial]) -> ApproximationResult:
         (trial,) = trials
-        evaluator = trial.evaluator
-        ratings = evaluator.ratings
+        context = trial.context
+        ratings = context.ratings
         sizes = [len(ratings.items) if size == "all" else min(size, len(ratings.items)) for size in self.sizes]
         users = trial.sample(ratings.known.lengths > (max(sizes) if self.pool == "latest" else 0))
         if not len(users):
@@ -61,7 +61,7 @@ class ApproximationStudy(Study):
 
         def in_space(spec: SpaceSpec) -> pd.DataFrame:
             tasks = [(spec, *pools[size], np.array(self.lengths), trial.grid.limits) for size in pools]
-            parts = dict(zip(pools, evaluator.executor.map(_cases, evaluator.spaces, tasks), strict=True))
+            parts = dict(zip(pools, context.executor.map(_cases, context.spaces, tasks), strict=True))
             cases = pd.concat(parts, names=["pool"]).reset_index(level=0).reset_index(drop=True)
             labels = {"config": spec.label, "code": spec.code} | spec.columns
             named = pd.DataFrame(labels | {"user_id": ratings.users.column(users[cases.pop("row")])})
@@ -69,7 +69,7 @@ class ApproximationStudy(Study):
 
         specs = list(dict.fromkeys(cell.spec for cell in trial.grid.cells))
         slow_last = sorted(specs, key=lambda spec: spec.model.slow)
-        done = dict(zip(slow_last, evaluator.each(in_space, slow_last, "evaluate"), strict=True))
+        done = dict(zip(slow_last, context.each(in_space, slow_last, "evaluate"), strict=True))
         cases = pd.concat([done[spec] for spec in specs], ignore_index=True)
         if not len(cases):
             raise DataError("Every pool is smaller than the shortest of `lengths`.")

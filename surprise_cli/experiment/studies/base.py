@@ -52,7 +52,7 @@ def lists_table(made: Iterable[tuple[Trial, Lists]]) -> pd.DataFrame:
     """With a column for the seed and for the fold, where there are several."""
     frames = []
     for trial, lists in made:
-        ratings = trial.evaluator.ratings
+        ratings = trial.context.ratings
         frames.append(lists.frame(ratings.users, ratings.items).assign(**trial.labels))
     return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 

@@ -13,20 +13,21 @@ from pydantic import Field
 from surprise_cli.core import defaults
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.seeds import draws, scramble
+from surprise_cli.core.statistics import estimate
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import RandomSplit, Split
+from surprise_cli.evaluation.measurements import with_ids
+from surprise_cli.evaluation.measuring import Plan, measure
 from surprise_cli.evaluation.options import Count, Share
-from surprise_cli.evaluation.rerank.measures import Gauge, frontier_row
-from surprise_cli.evaluation.score.result import with_ids
-from surprise_cli.evaluation.scores import Measurement, score_lists
-from surprise_cli.evaluation.statistics import estimate
+from surprise_cli.evaluation.rerank.comparison import Comparison, frontier_row
 from surprise_cli.evaluation.study.results import CuriosityResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.base import Study, counts_table, lists_table
 from surprise_cli.experiment.trials import Trial
 from surprise_cli.metrics.accuracy import recall
+from surprise_cli.metrics.homogeneity import Homogeneity
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.report import curiosity
 from surprise_cli.report.parts import Report
@@ -78,7 +79,7 @@ class CuriosityStudy(Study, CuriositySettings):
     def recommend(self, trials: list[Trial], cells: list[Cell]) -> Tables:
         (trial,) = trials
         self._model(trial)  # First, so that unfit data is refused before any training.
-        rankings = trial.evaluator.each(partial(self._rankings, trial), cells, "recommend")
+        rankings = trial.context.each(partial(self._rankings, trial), cells, "recommend")
         tables = {}
         for cell, ranked in zip(cells, rankings, strict=True):
             orders = self._orders(trial, ranked.candidates, self.pool)
@@ -88,7 +89,7 @@ class CuriosityStudy(Study, CuriositySettings):
 
     def evaluate(self, trials: list[Trial]) -> CuriosityResult:
         (trial,) = trials
-        evaluator = trial.evaluator
+        context = trial.context
         users: Tables = {}
         summary, compared, tradeoff = [], [], []
         for cell in trial.grid.cells:
@@ -99,16 +100,14 @@ class CuriosityStudy(Study, CuriositySettings):
             compared += [named | row for row in _compared(values)]
             tradeoff += [named | row for row in self._tradeoff(trial, cell, ranked.candidates)]
             for order, suffix in _SUFFIXES.items():
-                scores = score_lists(
-                    evaluator, orders[order].top(cell.top_n), Measurement(cell.spec, trial.grid.measured)
-                )
+                measured = measure(context, orders[order].top(cell.top_n), Plan(cell.spec, trial.grid.measured))
                 shown = [measure for measure in values if measure.k in (0, cell.top_n) and measure.name != "ius"]
                 own = pd.DataFrame({each.name: values[each][order] for each in shown}, index=ranked.candidates.users)
-                users[cell.name + suffix] = with_ids(scores.rows.join(own), evaluator.ratings.users)
+                users[cell.name + suffix] = with_ids(measured.rows.join(own), context.ratings.users)
                 labels = cell.labels() | {"config": cell.name + suffix, "code": "", "algorithm": cell.title + suffix}
-                summary.append(labels | scores.summary() | own.mean().to_dict())
+                summary.append(labels | measured.summary() | own.mean().to_dict())
         model = self._model(trial)
-        curves = model.frame(evaluator.ratings.users)
+        curves = model.frame(context.ratings.users)
         return CuriosityResult(
             summary=pd.DataFrame(summary),
             users=users,
@@ -125,7 +124,7 @@ class CuriosityStudy(Study, CuriositySettings):
         return curiosity.report(result)
 
     def _model(self, trial: Trial) -> CuriosityModel:
-        spaces = trial.evaluator.spaces
+        spaces = trial.context.spaces
         return trial.memo.get("curiosity", lambda: CuriosityModel.of(spaces.dataset, self, trial.seed, spaces.store))
 
     def _probes(self, trial: Trial) -> Ragged:
@@ -137,22 +136,22 @@ class CuriosityStudy(Study, CuriositySettings):
         return liked.known.keep(liked.known.ranks(draws(liked.hashes, trial.seed, "probes")) < self.probes)
 
     def _rankings(self, trial: Trial, cell: Cell) -> _Rankings:
-        evaluator = trial.evaluator
+        context = trial.context
 
         def rank() -> _Rankings:
             held = _held_out(trial).known
-            users = trial.sample((held.lengths > 0) & (evaluator.ratings.known.lengths > 0))
+            users = trial.sample((held.lengths > 0) & (context.ratings.known.lengths > 0))
             if not len(users):
                 raise DataError("No user has both training and held-out ratings.")
             task = cell, trial.seed, trial.grid.request(users, self.pool), held, self._probes(trial)
-            return evaluator.executor.map(_rank, evaluator.spaces, [task])[0]
+            return context.executor.map(_rank, context.spaces, [task])[0]
 
         return trial.memo.get(("rankings", cell.algorithm.resolved(cell.spec)), rank)
 
     def _orders(self, trial: Trial, lists: Lists, pool: int) -> dict[str, Lists]:
         model = self._model(trial)
         objective = trial.memo.get("objective", lambda: replace(model, forgetting=0))
-        ratings = trial.evaluator.ratings
+        ratings = trial.context.ratings
         listed = lists.items
         user_lots = draws(ratings.users.hashes[lists.users], trial.seed, "control")
         lots = scramble(user_lots[listed.owners] ^ ratings.items.hashes[listed.values])
@@ -165,10 +164,10 @@ class CuriosityStudy(Study, CuriositySettings):
         }
 
     def _measures(self, trial: Trial, ranked: _Rankings, orders: dict[str, Lists], cutoffs: list[int]) -> _Values:
-        assert trial.evaluator.held_out
+        assert trial.context.held_out
         users = ranked.candidates.users
         held = _held_out(trial)
-        relevant = trial.evaluator.held_out.counts[users]
+        relevant = trial.context.held_out.counts[users]
         probes = self._probes(trial).take(users)
         with_probes = self._orders(trial, ranked.with_probes, _EVERY)
         held_out_alone = self._orders(trial, ranked.held_out, _EVERY)
@@ -190,29 +189,29 @@ class CuriosityStudy(Study, CuriositySettings):
             tested = held_out_alone[order].items
             given = held.matrix()[users[tested.owners], tested.values]
             found[_Measure("tau", 0)] = measures.kendall_tau(tested.starts, -tested.places, given)
-            for measure, each in found.items():
-                values.setdefault(measure, {})[order] = each
+            for key, each in found.items():
+                values.setdefault(key, {})[order] = each
         return values
 
     def _tradeoff(self, trial: Trial, cell: Cell, base: Lists) -> Iterator[dict[str, Any]]:
         if not self.sweep:
             return
-        evaluator = trial.evaluator
-        training = Training(evaluator.spaces, cell.spec, trial.seed)
-        gauge = Gauge(evaluator, cell.spec, base.top(cell.top_n), base.users, in_space=())
-        before = gauge.measure(gauge.base)
+        context = trial.context
+        training = Training(context.spaces, cell.spec, trial.seed)
+        comparison = Comparison(context, cell.spec, base.top(cell.top_n), base.users, (Homogeneity(),))
+        before = comparison.measure(comparison.base)
         settings = {key: getattr(self, key) for key in CuriositySettings.model_fields}
         # The held-out ratings are this study's test, so neither method learns from them.
         for method in (ByCuriosity(**settings), BySurprise()):
             batch = Batch.of(method, training, base, self.pool, cell.top_n)
             for weight in self.sweep:
-                labels = {"by": method.name, "weight": weight, "top_n": cell.top_n, "limits": gauge.limits}
-                yield labels | frontier_row(before, gauge.measure(batch.reranked(weight)))
+                labels = {"by": method.name, "weight": weight, "top_n": cell.top_n, "limits": comparison.limits}
+                yield labels | frontier_row(before, comparison.measure(batch.reranked(weight)))
 
 
 def _held_out(trial: Trial) -> Ratings:
-    assert trial.evaluator.held_out, "the study always has a split"
-    return trial.evaluator.held_out.ratings
+    assert trial.context.held_out, "the study always has a split"
+    return trial.context.held_out.ratings
 
 
 def _rank(spaces: SpaceCache, cell: Cell, seed: int, request: Request, held: Ragged, probes: Ragged) -> _Rankings:
@@ -238,13 +237,13 @@ def _by_score(users: np.ndarray, scores: np.ndarray, *groups: Ragged) -> Lists:
 
 def _compared(values: _Values) -> Iterator[dict[str, Any]]:
     """Each mean, with its paired differences from the base order and from the random one."""
-    for measure, by_order in values.items():
+    for key, by_order in values.items():
         for order, each in by_order.items():
             found = estimate(each)
-            row = {"measure": measure.name, "k": measure.k, "variant": order} | found.columns("value")
+            row = {"measure": key.name, "k": key.k, "variant": order} | found.columns("value")
             for other in ("base", "random"):
                 row |= estimate(each - by_order[other]).columns(f"vs_{other}")
-            yield row | {"users": np.nan if measure.name == "ius" else found.users}
+            yield row | {"users": np.nan if key.name == "ius" else found.users}
 
 
 def _stimuli(model: CuriosityModel) -> pd.DataFrame:

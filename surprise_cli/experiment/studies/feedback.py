@@ -9,7 +9,7 @@ from surprise_cli.data.lists import Lists
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import chronological
 from surprise_cli.evaluation.drift.timeline import Log
-from surprise_cli.evaluation.scores import require_held_out
+from surprise_cli.evaluation.measuring import require_held_out
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.over_time import OverTimeStudy, joined_periods, refit
 from surprise_cli.experiment.trials import Trial
@@ -37,8 +37,8 @@ class FeedbackStudy(OverTimeStudy):
         return f"round {number}"
 
     def run(self, trial: Trial, cell: Cell) -> Log:
-        evaluator = trial.evaluator
-        real = evaluator.ratings
+        context = trial.context
+        real = context.ratings
         arrivals = self._arrivals(real, trial.seed)
         history = self._starting_history(real, arrivals, trial.seed)
         request = trial.grid.request(trial.sample(history.before(1).known.lengths > 0), cell.top_n)
@@ -47,7 +47,7 @@ class FeedbackStudy(OverTimeStudy):
         made = {}
         for number in range(1, self.rounds + 1):
             task = cell, trial.seed + number, history.before(number), request, float(number)
-            (made[number],) = evaluator.executor.map(refit, evaluator.spaces, [task])
+            (made[number],) = context.executor.map(refit, context.spaces, [task])
             history = history.joined(self._taken_up(real, made[number], number, trial.seed))
         return Log(*joined_periods(made), history, arrivals)
 

@@ -1,4 +1,4 @@
-"""The main study's tables, from each config's scores."""
+"""The main study's tables, from each config's measurements."""
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
@@ -7,35 +7,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.evaluation.scores import SURPRISE, Scores
-from surprise_cli.evaluation.statistics import box, paired_tests
+from surprise_cli.core.statistics import box
+from surprise_cli.evaluation.measurements import Measurements, paired_tests
 from surprise_cli.evaluation.study import factorial, low_fidelity
 from surprise_cli.evaluation.study.results import Panel
 from surprise_cli.experiment.grid import Cell
+from surprise_cli.metrics.surprise import SURPRISE
 from surprise_cli.space.spec import SpaceSpec
 from surprise_cli.space.summary import BINS, Distribution
 
 MOST_COMPARISONS = 20_000
-type ByCell = Mapping[Cell, Scores]
+type ByCell = Mapping[Cell, Measurements]
 type Spreads = Mapping[SpaceSpec, Distribution]
 
 
 def summary(by_cell: ByCell, runs: pd.DataFrame, spreads: Spreads) -> pd.DataFrame:
     has_published_config = any(cell.code for cell in by_cell)
     rows = []
-    for cell, scores in by_cell.items():
-        row = cell.labels() | scores.summary() | {"top_n": cell.top_n}
+    for cell, measured in by_cell.items():
+        row = cell.labels() | measured.summary() | {"top_n": cell.top_n}
         if has_published_config:
-            row["low_fidelity"] = low_fidelity.estimate(_targets(scores, spreads[cell.spec]), spreads[cell.spec])
+            row["low_fidelity"] = low_fidelity.estimate(_targets(measured, spreads[cell.spec]), spreads[cell.spec])
         if len(runs):
-            row |= _spread_over_runs(runs[runs.config == cell.name], scores)
+            row |= _spread_over_runs(runs[runs.config == cell.name], measured)
         rows.append(row)
     return pd.DataFrame(rows)
 
 
-def _spread_over_runs(runs: pd.DataFrame, scores: Scores) -> dict[str, float]:
+def _spread_over_runs(runs: pd.DataFrame, measured: Measurements) -> dict[str, float]:
     """The standard deviation of each mean over the seeds, and over the folds."""
-    columns = ["mean" if name == SURPRISE else name for name in (*scores.measures, *scores.totals)]
+    columns = ["mean" if name == SURPRISE else name for name in (*measured.measures, *measured.totals)]
     spread: dict[str, float] = {"runs": len(runs)}
     for factor in ("seed", "fold"):
         if factor in runs:
@@ -45,14 +46,14 @@ def _spread_over_runs(runs: pd.DataFrame, scores: Scores) -> dict[str, float]:
 
 def yardsticks(panels: list[Panel]) -> pd.DataFrame:
     return pd.DataFrame(
-        panel.audit.spec.columns | {"top_n": panel.top_n, "yardstick": name} | scores.summary()
+        panel.audit.spec.columns | {"top_n": panel.top_n, "yardstick": name} | measured.summary()
         for panel in panels
-        for name, scores in panel.audit.yardsticks.items()
+        for name, measured in panel.audit.yardsticks.items()
     )
 
 
 def boxes(by_cell: ByCell) -> pd.DataFrame:
-    return pd.DataFrame({"config": cell.name} | box(scores.by_user[SURPRISE]) for cell, scores in by_cell.items())
+    return pd.DataFrame({"config": cell.name} | box(measured.by_user[SURPRISE]) for cell, measured in by_cell.items())
 
 
 def distances(spreads: Spreads, panels: list[Panel]) -> pd.DataFrame:
@@ -73,16 +74,15 @@ def histograms(spreads: Spreads) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def _targets(scores: Scores, spread: Distribution) -> np.ndarray:
-    assert scores.items is not None
-    return low_fidelity.segments(scores.items.alone, spread.mean, spread.sd)
+def _targets(measured: Measurements, spread: Distribution) -> np.ndarray:
+    return low_fidelity.segments(measured.items["alone"], spread.mean, spread.sd)
 
 
 def flows(by_cell: ByCell, sources: Mapping[Cell, np.ndarray | None], spreads: Spreads) -> pd.DataFrame:
     rows = []
-    for cell, scores in by_cell.items():
+    for cell, measured in by_cell.items():
         if (source := sources[cell]) is not None:
-            items = np.bincount(source * low_fidelity.SEGMENTS + _targets(scores, spreads[cell.spec]))
+            items = np.bincount(source * low_fidelity.SEGMENTS + _targets(measured, spreads[cell.spec]))
             rows += [(cell.name, *divmod(pair, low_fidelity.SEGMENTS), items[pair]) for pair in np.flatnonzero(items)]
     return pd.DataFrame(rows, columns=["config", "source", "target", "items"])
 
@@ -100,15 +100,14 @@ def tests(by_cell: ByCell) -> pd.DataFrame:
         pairs = [(names[0], other) for names in groups for other in names[1:]]
     else:
         pairs = [pair for names in groups for pair in combinations(names, 2)]
-    by_user = {cell.name: scores.by_user for cell, scores in by_cell.items()}
-    return paired_tests(by_user, pairs, next(iter(by_cell.values())).measures)
+    return paired_tests({cell.name: measured for cell, measured in by_cell.items()}, pairs)
 
 
 def factorial_tests(by_cell: ByCell) -> dict[str, Any]:
     """The contrasts and the analyses of variance of normalised surprise, at the first length."""
     length = next(iter(by_cell)).top_n
-    chosen = {cell: scores for cell, scores in by_cell.items() if cell.top_n == length}
-    surprise = {cell: scores.by_user[SURPRISE].dropna() for cell, scores in chosen.items()}
+    chosen = {cell: measured for cell, measured in by_cell.items() if cell.top_n == length}
+    surprise = {cell: measured.by_user[SURPRISE].dropna() for cell, measured in chosen.items()}
     by_code = {cell.code: values for cell, values in surprise.items() if cell.code}
     contrasts, interactions = factorial.contrasts(by_code)
     by_name = {cell.name: values for cell, values in surprise.items()}

@@ -9,15 +9,15 @@ import pandas as pd
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.core.seeds import draws
+from surprise_cli.core.statistics import estimate
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged, run_starts
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.data.splits import RandomSplit, Split
-from surprise_cli.evaluation.evaluator import Evaluator
+from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.measurements import with_ids
+from surprise_cli.evaluation.measuring import Plan, measure
 from surprise_cli.evaluation.recommending import cached_lists, make_lists
-from surprise_cli.evaluation.score.result import with_ids
-from surprise_cli.evaluation.scores import Measurement, score_lists
-from surprise_cli.evaluation.statistics import estimate
 from surprise_cli.evaluation.study.results import StudyResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.base import Study, lists_table
@@ -34,7 +34,7 @@ RIVALS = 1000  # The random items that each test item is ranked among, unless `c
 
 @dataclass(frozen=True)
 class _Protocol:
-    evaluator: Evaluator  # Of the ratings that the algorithms are fitted on.
+    context: Context  # Of the ratings that the algorithms are fitted on.
     every_rating: Ratings
     tests: Ratings
     request: Request
@@ -54,27 +54,27 @@ class OnePlusRandomStudy(Study):
         return grid.split or RandomSplit(share=PROBE_SHARE)
 
     def _protocol(self, trial: Trial) -> _Protocol:
-        evaluator, grid = trial.evaluator, trial.grid
-        assert evaluator.held_out
-        probe = evaluator.held_out.ratings
-        every_rating = evaluator.ratings.joined(probe)
+        context, grid = trial.context, trial.grid
+        assert context.held_out
+        probe = context.held_out.ratings
+        every_rating = context.ratings.joined(probe)
         tests = probe.keep(probe.values >= every_rating.values.max())
-        users = trial.sample((tests.known.lengths > 0) & (evaluator.ratings.known.lengths > 0))
+        users = trial.sample((tests.known.lengths > 0) & (context.ratings.known.lengths > 0))
         if not len(users):
             raise DataError(
                 "No held-out rating has the highest value. Hold out more: `split: {name: random, share: 0.2}`."
             )
         if self.fit_on == "all":
-            evaluator = evaluator.derive(replace(evaluator.dataset, ratings=every_rating), (), None, min_ratings=1)
+            context = context.derive(replace(context.dataset, ratings=every_rating), (), None, min_ratings=1)
         request = grid.request(users, grid.lengths[0])
         return _Protocol(
-            evaluator, every_rating, tests, request if grid.candidates else replace(request, candidates=RIVALS)
+            context, every_rating, tests, request if grid.candidates else replace(request, candidates=RIVALS)
         )
 
     def recommend(self, trials: list[Trial], cells: list[Cell]) -> Tables:
         (trial,) = trials
         protocol = trial.memo.get("protocol", lambda: self._protocol(trial))
-        made = {cell: cached_lists(protocol.evaluator, cell.algorithm, cell.spec, protocol.request) for cell in cells}
+        made = {cell: cached_lists(protocol.context, cell.algorithm, cell.spec, protocol.request) for cell in cells}
         return {f"lists/{cell.name}": lists_table([(trial, lists)]) for cell, lists in made.items()}
 
     def evaluate(self, trials: list[Trial]) -> StudyResult:
@@ -88,24 +88,24 @@ class OnePlusRandomStudy(Study):
 
     def _both_ways(self, trial: Trial, protocol: _Protocol, cell: Cell) -> tuple[dict[str, Any], pd.DataFrame]:
         """A row of the summary, and the users' table."""
-        evaluator = protocol.evaluator.forgetful()
-        space = evaluator.spaces.space(cell.spec)
+        context = protocol.context.forgetful()
+        space = context.spaces.space(cell.spec)
         algorithm, read = cell.algorithm.resolved(cell.spec)
-        model = algorithm.fitted(Training(evaluator.spaces, read, trial.seed))
+        model = algorithm.fitted(Training(context.spaces, read, trial.seed))
 
         start = time.perf_counter()
-        lists, hits, lots = _rank_tests(model, trial.evaluator.ratings.known, protocol.tests, protocol.request)
+        lists, hits, lots = _rank_tests(model, trial.context.ratings.known, protocol.tests, protocol.request)
         order = np.lexsort((lots, lists.users))
         chosen = order[run_starts(lists.users[order])]  # Algorithm 3 takes one test item a user.
         one = lists.take(chosen)
         raw = one.items.means(nearest_known(space, protocol.every_rating.known.take(one.users), one.items).least)
         middle = time.perf_counter()
-        proposed = make_lists(evaluator, cell.algorithm, cell.spec, protocol.request)
-        scores = score_lists(evaluator, proposed, Measurement(cell.spec, trial.grid.measured))
+        proposed = make_lists(context, cell.algorithm, cell.spec, protocol.request)
+        measured = measure(context, proposed, Plan(cell.spec, trial.grid.measured))
         end = time.perf_counter()
 
-        users = scores.rows.join(pd.DataFrame({"hit": hits[chosen], "item_surprise": raw}, index=one.users))
-        row = cell.labels() | scores.summary()
+        users = measured.rows.join(pd.DataFrame({"hit": hits[chosen], "item_surprise": raw}, index=one.users))
+        row = cell.labels() | measured.summary()
         row |= {"fit_on": self.fit_on, "test_items": len(hits), "recall_all_tests": hits.mean()}
         row |= estimate(users.hit).clipped(0, 1).columns("recall")
         row |= estimate(users.item_surprise).columns("item_surprise")

@@ -14,11 +14,13 @@ from surprise_cli.data.ratings import Ratings
 from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.drift.timeline import Log, pooled_timeline, rescorer, score_timeline
 from surprise_cli.evaluation.drift.verdict import DriftVerdict
-from surprise_cli.evaluation.scores import SURPRISE, Measurement, Scores
+from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.evaluation.measuring import Plan
 from surprise_cli.evaluation.study.results import OverTimeResult, Tables
 from surprise_cli.experiment.grid import Cell, Grid
 from surprise_cli.experiment.studies.base import Study, counts_table, lists_table
 from surprise_cli.experiment.trials import Trial
+from surprise_cli.metrics.surprise import SURPRISE
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.report import over_time
 from surprise_cli.report.parts import Report
@@ -66,7 +68,7 @@ class OverTimeStudy(Study):
         return trial.memo.get(("log", cell.algorithm.resolved(cell.spec)), lambda: self.run(trial, cell))
 
     def recommend(self, trials: list[Trial], cells: list[Cell]) -> Tables:
-        trials[0].evaluator.each(lambda pair: self._log(*pair), product(trials, cells), "recommend")
+        trials[0].context.each(lambda pair: self._log(*pair), product(trials, cells), "recommend")
         return {
             f"lists/{cell.name}": lists_table((trial, self._log(trial, cell).lists) for trial in trials)
             for cell in cells
@@ -77,8 +79,7 @@ class OverTimeStudy(Study):
         summary, periods, falls = [], [], []
         for cell, drift in drifts.items():
             named = {"config": cell.name, "algorithm": cell.title}
-            last = list(drift.timeline.values())[-1].system
-            summary.append(cell.labels() | last.summary() | drift.verdict.row())
+            summary.append(cell.labels() | drift.last.summary() | drift.verdict.row())
             periods += [named | row for row in drift.periods.to_dict("records")]
             falls += [named | row for row in drift.changes.head(_FALLS_SHOWN).to_dict("records")]
         has_one_space = len({cell.spec for cell in drifts}) == 1
@@ -92,8 +93,8 @@ class OverTimeStudy(Study):
         )
 
     def _drift(self, trials: list[Trial], cell: Cell) -> Drift:
-        how = Measurement(cell.spec, trials[0].grid.measured)
-        runs = [score_timeline(trial.evaluator, self._log(trial, cell), how) for trial in trials]
+        plan = Plan(cell.spec, trials[0].grid.measured)
+        runs = [score_timeline(trial.context, self._log(trial, cell), plan) for trial in trials]
         timeline = pooled_timeline([timeline for timeline, _ in runs])
         if len(timeline) < 2:
             raise DataError(f"{cell.name}: only one period has any {spoken(SURPRISE)}, and a change needs two.")
@@ -101,14 +102,14 @@ class OverTimeStudy(Study):
         rescorers = [
             rescore
             for trial, (own, _) in zip(trials, runs, strict=True)
-            if (rescore := rescorer(trial.evaluator, self._log(trial, cell), own, how))
+            if (rescore := rescorer(trial.context, self._log(trial, cell), own, plan))
         ]
 
-        def rescored(number: int) -> Scores:
-            return Scores.pooled([rescore(number) for rescore in rescorers])
+        def rescored(number: int) -> Measurements:
+            return Measurements.pooled([rescore(number) for rescore in rescorers])
 
         verdict = DriftVerdict.of(timeline, self.period_name, rescored if rescorers else None)
-        return Drift(verdict, dict(left_out), timeline, self.period_name, cell.spec, trials[0].evaluator.dataset)
+        return Drift(verdict, dict(left_out), timeline, self.period_name, cell.spec, trials[0].context.dataset)
 
     def report(self, result: OverTimeResult) -> Report:
         return over_time.report(result)

@@ -38,8 +38,8 @@ class ReplayStudy(OverTimeStudy):
         return period_name(number, self.period)
 
     def run(self, trial: Trial, cell: Cell) -> Log:
-        evaluator = trial.evaluator
-        ratings = evaluator.ratings
+        context = trial.context
+        ratings = context.ratings
         first_times = ratings.require_times("a replay")
         assert ratings.times is not None
         earliest, latest = period_of(np.array([first_times.min(), ratings.times.max()]), self.period)
@@ -55,7 +55,7 @@ class ReplayStudy(OverTimeStudy):
                 f"The ratings give {len(tasks)} cut-off by {self.period} at which a user has {self.min_history} "
                 "ratings, and a replay needs two. Choose a shorter `period`."
             )
-        outcomes = dict(zip(tasks, evaluator.executor.map(_refit_at, evaluator.spaces, tasks.values()), strict=True))
+        outcomes = dict(zip(tasks, context.executor.map(_refit_at, context.spaces, tasks.values()), strict=True))
         made = {number: lists for number, lists in outcomes.items() if isinstance(lists, Lists)}
         if tied := {number: fault for number, fault in outcomes.items() if isinstance(fault, TiedScores)}:
             if len(made) < 2:
@@ -64,7 +64,7 @@ class ReplayStudy(OverTimeStudy):
                 "%s: no lists for %s, when all its scores tied", cell.name, examples(map(self.period_name, tied))
             )
         chosen_in = partial(_chosen_in, ratings, period_of(first_times, self.period))
-        return Log(*joined_periods(made), ratings, arrivals_of(evaluator.dataset), chosen_in)
+        return Log(*joined_periods(made), ratings, arrivals_of(context.dataset), chosen_in)
 
 
 def _refit_at(spaces: SpaceCache, cell: Cell, seed: int, request: Request, time: float) -> Lists | TiedScores:

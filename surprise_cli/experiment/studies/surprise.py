@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.data.lists import Lists
-from surprise_cli.evaluation.audit import Audit, audit, model_of_other_kind
+from surprise_cli.evaluation.audit import Audit, audit, bubble_metrics
+from surprise_cli.evaluation.measurements import one_row_a_pair, with_ids
+from surprise_cli.evaluation.measuring import Plan, require_held_out
 from surprise_cli.evaluation.recommending import cached_lists
-from surprise_cli.evaluation.score.result import with_ids
-from surprise_cli.evaluation.scores import Measurement, require_held_out
-from surprise_cli.evaluation.statistics import one_row_a_pair
 from surprise_cli.evaluation.study import low_fidelity
 from surprise_cli.evaluation.study.agreement import agreement
 from surprise_cli.evaluation.study.results import GridResult, Panel, Tables
@@ -22,6 +21,7 @@ from surprise_cli.experiment.studies import grid_tables
 from surprise_cli.experiment.studies.base import Study, counts_table, lists_table
 from surprise_cli.experiment.trials import Trial
 from surprise_cli.experiment.tuning import tuned
+from surprise_cli.metrics.surprise import NormalisedSurprise
 from surprise_cli.recommenders.external import ExternalLists
 from surprise_cli.report import grid as grid_report
 from surprise_cli.report.parts import Report
@@ -55,7 +55,7 @@ class SurpriseStudy(Study):
         # Configs that share their lists share one table.
         alike = {_identity(cell): cell for cell in cells}
         work = list(product(trials, alike.values()))
-        trials[0].evaluator.each(lambda pair: _made(*pair), work, "recommend")
+        trials[0].context.each(lambda pair: _made(*pair), work, "recommend")
         tables = {
             key: lists_table((trial, _made(trial, cell).lists) for trial in trials) for key, cell in alike.items()
         }
@@ -63,13 +63,13 @@ class SurpriseStudy(Study):
 
     def evaluate(self, trials: list[Trial]) -> GridResult:
         grid = trials[0].grid
-        evaluator = trials[0].evaluator
+        context = trials[0].context
         groups: dict[tuple[SpaceSpec, int], list[Cell]] = {}
         for cell in grid.cells:
             groups.setdefault((cell.spec, cell.top_n), []).append(cell)
         # Spaces that are slow to build come last, so that the rest need not wait.
         work = sorted(product(trials, groups), key=lambda pair: any(cell.is_slow for cell in groups[pair[1]]))
-        found = evaluator.each(lambda pair: _audit(pair[0], groups[pair[1]]), work, "evaluate")
+        found = context.each(lambda pair: _audit(pair[0], groups[pair[1]]), work, "evaluate")
         audits = dict(zip(work, found, strict=True))
 
         panels = []
@@ -88,13 +88,13 @@ class SurpriseStudy(Study):
         spreads = {cell.spec: _distribution(trials[0], cell.spec) for cell in grid.cells}
         sources = {cell: _made(trials[0], cell).sources for cell in grid.cells}
         counts = {
-            cell.name: sum((_made(trial, cell).left_out for trial in trials), scores.counts)
-            for cell, scores in by_cell.items()
+            cell.name: sum((_made(trial, cell).left_out for trial in trials), measured.counts)
+            for cell, measured in by_cell.items()
         }
         tests = grid_tables.tests(by_cell)
         return GridResult(
             summary=grid_tables.summary(by_cell, runs, spreads),
-            users={cell.name: with_ids(scores.rows, evaluator.ratings.users) for cell, scores in by_cell.items()},
+            users={cell.name: with_ids(measured.rows, context.ratings.users) for cell, measured in by_cell.items()},
             counts=counts_table(counts),
             panels=panels,
             unlike_candidates=_unlike_candidates(grid),
@@ -126,46 +126,45 @@ def _made(trial: Trial, cell: Cell) -> _Made:
 
 
 def _make(trial: Trial, cell: Cell) -> _Made:
-    grid, evaluator = trial.grid, trial.evaluator
+    grid, context = trial.grid, trial.context
     algorithm = tuned(trial, cell).chosen
     if isinstance(algorithm, Reranked):
         algorithm = algorithm.validated_like(trial.split)
     users = trial.memo.get("users", trial.sample)
     if isinstance(algorithm, ExternalLists):
-        return _Made(*algorithm.read(evaluator.ratings, grid.request(users, cell.top_n)), None)
+        return _Made(*algorithm.read(context.ratings, grid.request(users, cell.top_n)), None)
     if cell.top_n < max(grid.lengths) and algorithm.has_nested_lists:
         lists = _made(trial, replace(cell, top_n=max(grid.lengths))).lists.top(cell.top_n)
     else:
-        lists = cached_lists(evaluator, algorithm, cell.spec, grid.request(users, cell.top_n))
+        lists = cached_lists(context, algorithm, cell.spec, grid.request(users, cell.top_n))
     sources = None
     if any(each.code for each in grid.cells) and lists.items.lengths.all():
         # While the algorithm's space is still in memory.
         task = *algorithm.resolved(cell.spec), lists, trial.seed
-        (sources,) = evaluator.executor.map(low_fidelity.source_segments, evaluator.spaces, [task])
+        (sources,) = context.executor.map(low_fidelity.source_segments, context.spaces, [task])
     return _Made(lists, Counter(), sources)
 
 
 def _audit(trial: Trial, cells: list[Cell]) -> Audit:
-    grid, evaluator = trial.grid, trial.evaluator
+    grid, context = trial.grid, trial.context
     spec = cells[0].spec
     primitive = None
     if any(metric.needs_primitive for metric in grid.metrics):
         primitive = _made(trial, replace(cells[0], choices=(grid.primitive,))).lists
     has_one_kind = len({model.content for model in grid.model}) == 1
-    other_model = model_of_other_kind(spec.model, evaluator.read) if grid.bubble and has_one_kind else None
+    bubble = bubble_metrics(context, spec.model if has_one_kind else None) if grid.bubble else []
+    metrics = tuple(dict.fromkeys([NormalisedSurprise(), *bubble, *grid.metrics]))
     systems = {cell.title: _made(trial, cell).lists for cell in cells}
-    how = Measurement(spec, grid.measured, evaluator.held_out, primitive)
+    plan = Plan(spec, metrics, context.held_out, primitive)
     candidates = grid.candidates if isinstance(grid.candidates, int) else None
-    found = audit(evaluator, systems, how, bool(grid.measured), other_model, candidates)
+    found = audit(context, systems, plan, len(metrics) > 1, candidates)
     _distribution(trial, spec)  # While the space is still in memory.
     return found
 
 
 def _distribution(trial: Trial, spec: SpaceSpec) -> Distribution:
-    evaluator = trial.evaluator
-    return trial.memo.get(
-        ("distribution", spec), lambda: evaluator.executor.map(_describe, evaluator.spaces, [(spec,)])[0]
-    )
+    context = trial.context
+    return trial.memo.get(("distribution", spec), lambda: context.executor.map(_describe, context.spaces, [(spec,)])[0])
 
 
 def _describe(spaces: SpaceCache, spec: SpaceSpec) -> Distribution:
@@ -188,7 +187,7 @@ def _tuning(trials: list[Trial]) -> pd.DataFrame:
 
 def _unlike_candidates(grid: Grid) -> str:
     from_files = [algorithm.reads_a_file for algorithm in grid.algorithm]
-    if not (isinstance(grid.candidates, int) and any(from_files) and (grid.measured or not all(from_files))):
+    if not (isinstance(grid.candidates, int) and any(from_files) and (len(grid.measured) > 1 or not all(from_files))):
         return ""
     warning = (
         f"Not like for like: the built-in algorithms and the yardsticks chose among {grid.candidates:,} random "

@@ -13,7 +13,7 @@ import pyarrow as pa
 from surprise_cli.core.errors import DataError, examples
 from surprise_cli.io import files
 from surprise_cli.io.columns import plain
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import escaped, quoted
 from surprise_cli.io.formats.delimited import read_delimited
 from surprise_cli.io.tables import Table
@@ -22,7 +22,7 @@ MAX_SHEET_CELLS = 50_000_000
 _SPREADSHEET_DIGITS = 15
 
 
-def read_parquet(path: Path, _context: Context) -> Table:
+def read_parquet(path: Path, _context: InputContext) -> Table:
     from pyarrow import parquet
 
     try:
@@ -32,7 +32,7 @@ def read_parquet(path: Path, _context: Context) -> Table:
     return Table(files.label(path), _with_range_index(data))
 
 
-def read_feather(path: Path, _context: Context) -> Table:
+def read_feather(path: Path, _context: InputContext) -> Table:
     content = files.read_bytes(path)
     open_table = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
     try:
@@ -57,7 +57,7 @@ def _with_range_index(data: pa.Table) -> pa.Table:
     return data
 
 
-def read_workbook(path: Path, context: Context) -> Table:
+def read_workbook(path: Path, context: InputContext) -> Table:
     """The sheet that holds a table; or of several, the one that is named after the input, such as `ratings`."""
     source = files.label(path)
     sheets = _sheets(path)

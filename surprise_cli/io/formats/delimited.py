@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import counted, escaped
 from surprise_cli.io.formats.quoting import QuotedRows, standardised
 from surprise_cli.io.formats.splitting import SPACES, UNQUOTED, records, split_line
@@ -22,7 +22,7 @@ MAX_COLUMNS = 20_000
 _STAND_IN = "\x1f"  # Arrow splits on one character, so `::` and runs of spaces become this one.
 
 
-def read_delimited(pieces: Iterator[str], source: str, context: Context, separator: str | None = None) -> Table:
+def read_delimited(pieces: Iterator[str], source: str, context: InputContext, separator: str | None = None) -> Table:
     """From text in pieces that end with whole lines."""
     first = next(pieces, "")
     if "\0" in first[:1000]:
@@ -55,7 +55,7 @@ def read_delimited(pieces: Iterator[str], source: str, context: Context, separat
 class _Parser:
     """Parses piece after piece, and keeps count of the lines."""
 
-    def __init__(self, source: str, layout: TextLayout, context: Context) -> None:
+    def __init__(self, source: str, layout: TextLayout, context: InputContext) -> None:
         self.source = source
         self.layout = layout
         self.context = context

@@ -10,13 +10,13 @@ import scipy.sparse as sp
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.columns import plain
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.formats.mappings import column_of, from_mapping, lists_column
 from surprise_cli.io.inference.documents import is_frame, is_sequence, is_users_and_rows
 from surprise_cli.io.tables import Table
 
 
-def read_in_memory(source: Any, context: Context, name: str | None = None) -> Table:
+def read_in_memory(source: Any, context: InputContext, name: str | None = None) -> Table:
     """`name` is what messages call it."""
     label = f"the {context.kind} in memory" if name is None else f"the {context.kind} {name!r}"
     if isinstance(source, pd.Series):
@@ -40,7 +40,7 @@ def _what_it_is(source: Any) -> str:
     return f"this {type(source).__name__}"
 
 
-def _what_to_pass(context: Context) -> str:
+def _what_to_pass(context: InputContext) -> str:
     advice = "Pass a path, a table of pandas, Polars or Arrow, or a dict"
     if context.kind == "lists":
         return f"{advice}; or `(user_ids, items)`, with a row of item ids for each user."
@@ -49,13 +49,13 @@ def _what_to_pass(context: Context) -> str:
     return f"{advice}."
 
 
-def _series_as_frame(series: pd.Series, context: Context) -> pd.DataFrame:
+def _series_as_frame(series: pd.Series, context: InputContext) -> pd.DataFrame:
     """As from `groupby("user").item.apply(list)`."""
     holds_lists = "list" in context.roles and len(series) and is_sequence(series.iloc[0])
     return series.to_frame("items") if holds_lists else series.to_frame()
 
 
-def _from_pandas(frame: pd.DataFrame, context: Context) -> pa.Table:
+def _from_pandas(frame: pd.DataFrame, context: InputContext) -> pa.Table:
     columns = [(str(name), cells) for name, cells in frame.items()]
     key = context.names(context.roles[0])
     has_key = any(plain(name) in key for name, _ in columns)
@@ -70,7 +70,7 @@ def _from_pandas(frame: pd.DataFrame, context: Context) -> pa.Table:
     return pa.table(arrays, [name for name, _ in columns])
 
 
-def _from_series(cells: pd.Series | pd.Index, context: Context) -> pa.Array:
+def _from_series(cells: pd.Series | pd.Index, context: InputContext) -> pa.Array:
     if isinstance(cells.dtype, pd.SparseDtype):
         return column_of(cells.to_numpy())
     if cells.dtype == object and len(cells):
@@ -81,7 +81,7 @@ def _from_series(cells: pd.Series | pd.Index, context: Context) -> pa.Array:
     return column_of(cells)
 
 
-def _from_pair(pair: tuple[Any, Any], label: str, context: Context) -> pa.Table:
+def _from_pair(pair: tuple[Any, Any], label: str, context: InputContext) -> pa.Table:
     users, rows = pair
     if isinstance(rows, pd.DataFrame):
         rows = rows.to_numpy()

@@ -12,7 +12,7 @@ import pyarrow as pa
 from surprise_cli.core.errors import DataError, SurpriseError
 from surprise_cli.core.globbing import is_pattern
 from surprise_cli.io import files
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import escaped
 from surprise_cli.io.formats.binary import read_feather, read_parquet, read_workbook
 from surprise_cli.io.formats.delimited import read_delimited
@@ -34,7 +34,7 @@ _JSON_FORMS = (".json", ".jsonl", ".ndjson")
 _UNREAD_FORMS = (".xls", ".ods", ".pkl", ".pickle", ".npy", ".npz", ".orc", ".avro", ".mtx")
 
 
-def read_table(source: Any, context: Context, name: str | None = None) -> Table:
+def read_table(source: Any, context: InputContext, name: str | None = None) -> Table:
     """`name` is what messages call a source that is not a file."""
     is_path = isinstance(source, str | os.PathLike)
     try:
@@ -53,13 +53,13 @@ def read_table(source: Any, context: Context, name: str | None = None) -> Table:
     return table
 
 
-def _read_path(path: Path, context: Context) -> Table:
+def _read_path(path: Path, context: InputContext) -> Table:
     if path != files.STANDARD_STREAM and (path.is_dir() or is_pattern(path)):
         return joined_parts(path, {file: _read_part(file, context) for file in part_files(path)})
     return _read_file(path, context)
 
 
-def _read_part(path: Path, context: Context) -> Table:
+def _read_part(path: Path, context: InputContext) -> Table:
     if not path.suffix:  # Hive and Athena write Parquet with no suffix.
         with files.open_bytes(path) as file:
             if file.read(4) == b"PAR1":
@@ -67,7 +67,7 @@ def _read_part(path: Path, context: Context) -> Table:
     return _read_file(path, context)
 
 
-def _read_file(path: Path, context: Context) -> Table:
+def _read_file(path: Path, context: InputContext) -> Table:
     form = files.form_of(path)
     source = files.label(path)
     if form in _BINARY_READERS:

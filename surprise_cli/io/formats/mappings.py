@@ -12,7 +12,7 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.data.ragged import offsets
 from surprise_cli.io.cells.literals import KEY_FIELD, MAX_FIELDS, VALUE_FIELD, as_list, as_text, to_arrow
 from surprise_cli.io.columns import plain
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import escaped, quoted
 from surprise_cli.io.inference.documents import is_sequence, mapping_shape, wrapped_records
 
@@ -39,7 +39,7 @@ def column_of(cells: Any) -> pa.Array:
     return to_arrow(text)
 
 
-def lists_column(rows: Iterable[Any], source: str, context: Context) -> pa.Array:
+def lists_column(rows: Iterable[Any], source: str, context: InputContext) -> pa.Array:
     """Each row is a sequence of entries, or a mapping from each entry to its value."""
     lists: list[Any] = []
     keyed_entries = 0
@@ -67,7 +67,7 @@ def lists_column(rows: Iterable[Any], source: str, context: Context) -> pa.Array
     return pa.LargeListArray.from_arrays(starts, flat)
 
 
-def from_mapping(mapping: Mapping[Any, Any], source: str, context: Context) -> pa.Table:
+def from_mapping(mapping: Mapping[Any, Any], source: str, context: InputContext) -> pa.Table:
     shape = mapping_shape(mapping, context)
     key_name, value_name = _KEYED_COLUMNS.get(context.kind, ("user", "items"))
     if shape == "record":
@@ -96,7 +96,7 @@ def _from_columns(columns: Mapping[Any, Any]) -> pa.Table:
     return pa.table(arrays)
 
 
-def from_records(records: Iterable[Any], source: str, context: Context) -> pa.Table:
+def from_records(records: Iterable[Any], source: str, context: InputContext) -> pa.Table:
     """A field that can play no role becomes a column of nulls, which costs nothing and keeps its name."""
     columns: dict[str, list[Any]] = {}
     names: dict[str, None] = {}
@@ -125,7 +125,7 @@ def from_records(records: Iterable[Any], source: str, context: Context) -> pa.Ta
     return pa.table(arrays, list(map(str, names)))
 
 
-def _flat(record: Mapping[Any, Any], context: Context) -> Mapping[Any, Any]:
+def _flat(record: Mapping[Any, Any], context: InputContext) -> Mapping[Any, Any]:
     """`{"input": {"userId": 1}}` becomes `{"input.userId": 1}`."""
     flat: dict[Any, Any] = {}
     for name, value in record.items():
@@ -136,13 +136,13 @@ def _flat(record: Mapping[Any, Any], context: Context) -> Mapping[Any, Any]:
     return flat
 
 
-def _may_be_needed(name: Any, example: Any, context: Context) -> bool:
+def _may_be_needed(name: Any, example: Any, context: InputContext) -> bool:
     if context.kind in ("items", "descriptions") and isinstance(example, str | int) and len(str(example)) <= 40:
         return True  # It may be the column that matches the ratings.
     return context.may_use(str(name))
 
 
-def _field(name: Any, cells: list[Any] | None, count: int, source: str, context: Context) -> pa.Array:
+def _field(name: Any, cells: list[Any] | None, count: int, source: str, context: InputContext) -> pa.Array:
     if cells is None:
         return pa.nulls(count)
     try:

@@ -11,7 +11,7 @@ import numpy as np
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.cells import literals
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.formats.mappings import from_mapping, from_records
 from surprise_cli.io.tables import Table
 
@@ -19,7 +19,7 @@ _next_value = re.compile(r"\S").search
 _first_line = re.compile(r"\s*([^\n]*)\s*").match
 
 
-def read_records(pieces: Iterator[str], source: str, context: Context) -> Table:
+def read_records(pieces: Iterator[str], source: str, context: InputContext) -> Table:
     """From text in pieces that end with whole lines."""
     first = next(pieces, "")
     pieces = chain([first], pieces)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from surprise_cli.io.columns import plain
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 
 type Shape = Literal["record", "columns", "split", "wrapped", "records by key", "values by key"]
 
@@ -24,7 +24,7 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "__arrow_c_stream__") and hasattr(type(value), "schema")
 
 
-def mapping_shape(mapping: Mapping[Any, Any], context: Context) -> Shape:
+def mapping_shape(mapping: Mapping[Any, Any], context: InputContext) -> Shape:
     """One of these shapes:
 
     record          {"user": 1, "items": [5, 6]}
@@ -55,7 +55,7 @@ def mapping_shape(mapping: Mapping[Any, Any], context: Context) -> Shape:
     return "values by key"
 
 
-def _is_scored(mapping: Mapping[Any, Any], context: Context) -> bool:
+def _is_scored(mapping: Mapping[Any, Any], context: InputContext) -> bool:
     """Whether it is `{item: score}`, though an item happens to be called `user` or `list`."""
     has_lists = any(is_sequence(each) or isinstance(each, Mapping) for each in mapping.values())
     return not has_lists and not _has_names(mapping, set(context.names("item")))
@@ -65,7 +65,7 @@ def _has_names(mapping: Mapping[Any, Any], names: set[str] | frozenset[str]) -> 
     return any(isinstance(key, str) and plain(key) in names for key in mapping)
 
 
-def wrapped_records(mapping: Mapping[Any, Any], context: Context) -> list[Any] | None:
+def wrapped_records(mapping: Mapping[Any, Any], context: InputContext) -> list[Any] | None:
     """The one list in a mapping, if it holds records that carry their own ids."""
     lists = [each for each in mapping.values() if isinstance(each, list)]
     if len(lists) != 1 or not lists[0] or not isinstance(lists[0][0], Mapping):

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from surprise_cli.core.errors import DataError, examples
 from surprise_cli.io.cells import values
 from surprise_cli.io.columns import NO_COLUMN
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.headerless_checks import ML_100K_GENRE_COUNT, Fit, fits, is_id, is_item_first
 from surprise_cli.io.tables import Table
@@ -50,7 +50,7 @@ _OFFERS = {
 }
 
 
-def fit_layout(table: Table, context: Context, given: dict[str, int]) -> Fit:
+def fit_layout(table: Table, context: InputContext, given: dict[str, int]) -> Fit:
     """`given` has the columns that the user named."""
     own = [column for column, name in enumerate(table.names) if name not in table.partition_keys]
     columns = [column for column in own if column in given.values() or not contents.is_blank(table, column)]
@@ -92,7 +92,7 @@ def _placed(layout: list[str], columns: list[int], given: dict[str, int]) -> Fit
     return fit
 
 
-def _as_told(columns: list[int], context: Context, given: dict[str, int]) -> Fit | None:
+def _as_told(columns: list[int], context: InputContext, given: dict[str, int]) -> Fit | None:
     """Once the user has said more than where the ids are, or has said all, the other columns go unused."""
     keys = _key_roles(context)
     if "list" in given:
@@ -113,7 +113,7 @@ def _first_row(table: Table, columns: list[int]) -> list[str]:
     return [str(table.cells(column)[0].as_py()) for column in columns]
 
 
-def _refuse_possible_header(table: Table, columns: list[int], context: Context) -> None:
+def _refuse_possible_header(table: Table, columns: list[int], context: InputContext) -> None:
     """A first row of words alone, or pandas' 0, 1, 2, is data only if an id of it comes again."""
     first_row = _first_row(table, columns)
     counts_up = len(first_row) > 2 and first_row == list(map(str, range(len(first_row)))) and "list" in context.roles
@@ -132,7 +132,7 @@ def _refuse_possible_header(table: Table, columns: list[int], context: Context) 
     )
 
 
-def _unclear(table: Table, columns: list[int], context: Context) -> DataError:
+def _unclear(table: Table, columns: list[int], context: InputContext) -> DataError:
     first_row = examples(_first_row(table, columns), 8)
     problem = f"{table.source}: has no header, and no one layout fits its first row, {first_row}"
     if len(columns) < 2:
@@ -159,7 +159,7 @@ def _unclear(table: Table, columns: list[int], context: Context) -> DataError:
     )
 
 
-def _offers(table: Table, others: list[int], key: int, context: Context) -> list[str]:
+def _offers(table: Table, others: list[int], key: int, context: InputContext) -> list[str]:
     """The options for each reading of the columns beside the ids that their cells allow."""
     offers = []
     for offer in _OFFERS[context.kind]:
@@ -189,9 +189,9 @@ def _could_hold(table: Table, column: int, role: str) -> bool:
     return is_number == (role in ("rating", "score"))
 
 
-def _key_roles(context: Context) -> list[str]:
+def _key_roles(context: InputContext) -> list[str]:
     return [role for role in ("user", "item") if role in context.roles]
 
 
-def _options(roles: list[str], columns: list[int], table: Table, context: Context) -> str:
+def _options(roles: list[str], columns: list[int], table: Table, context: InputContext) -> str:
     return " ".join(context.option(role, table.names[column]) for role, column in zip(roles, columns, strict=True))

@@ -8,7 +8,7 @@ from surprise_cli.core.errors import DataError
 from surprise_cli.data.ids import Ids
 from surprise_cli.io.cells import values
 from surprise_cli.io.columns import is_index
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import quoted, some_ids
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.names import columns_called, first_of, missing_column
@@ -19,7 +19,7 @@ _SURE = 0.9
 _PLAUSIBLE = 0.5
 
 
-def key_column(table: Table, role: str, context: Context, taken: Collection[int], is_own_row: bool) -> int:
+def key_column(table: Table, role: str, context: InputContext, taken: Collection[int], is_own_row: bool) -> int:
     """If each user or item has its own row, the column may also be `id`, pandas' index, or have any name."""
     named = columns_called(table, context.names(role) + (["id"] if is_own_row else []), taken)
     first = first_of(table, named, role)
@@ -44,7 +44,9 @@ def key_column(table: Table, role: str, context: Context, taken: Collection[int]
     raise missing_column(table, role)
 
 
-def _matching(table: Table, role: str, context: Context, known: Ids, named: list[int], others: list[int]) -> int | None:
+def _matching(
+    table: Table, role: str, context: InputContext, known: Ids, named: list[int], others: list[int]
+) -> int | None:
     shares: dict[int, float] = {}
     for column in named:
         shares[column] = _share(table, column, known)
@@ -76,7 +78,7 @@ def _share(table: Table, column: int, known: Ids) -> float:
     return np.count_nonzero(known.find(ids) >= 0) / max(min(len(ids), len(known)), 1)
 
 
-def _two_keys(table: Table, role: str, context: Context, *columns: int) -> DataError:
+def _two_keys(table: Table, role: str, context: InputContext, *columns: int) -> DataError:
     first, second = (table.names[column] for column in columns)
     return DataError(
         f"{table.source}: both {quoted(first)} and {quoted(second)} hold some of the ratings' {role} ids. "
@@ -84,7 +86,7 @@ def _two_keys(table: Table, role: str, context: Context, *columns: int) -> DataE
     )
 
 
-def require_match(source: str, role: str, ids: Ids, context: Context) -> None:
+def require_match(source: str, role: str, ids: Ids, context: InputContext) -> None:
     known = context.known.get(role)
     if known is not None and not (known.find(ids) >= 0).any():
         raise DataError(

@@ -13,7 +13,7 @@ from surprise_cli.core.errors import DataError, examples
 from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import VALUE_FIELD
 from surprise_cli.io.columns import USUAL_NAMES, is_index, plain
-from surprise_cli.io.context import Context, Reading
+from surprise_cli.io.context import InputContext, Reading
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.headerless import fit_layout
@@ -67,7 +67,7 @@ def _by_column(role_and_column: tuple[str, int]) -> int:
     return role_and_column[1]
 
 
-def infer_layout(table: Table, context: Context, has_ids: bool = True) -> Layout:
+def infer_layout(table: Table, context: InputContext, has_ids: bool = True) -> Layout:
     """`has_ids` is false for vectors whose ids are in another file."""
     if "time" in context.roles and "time" not in context.given:
         table = _with_date_and_clock_joined(table)
@@ -103,7 +103,7 @@ def _with_date_and_clock_joined(table: Table) -> Table:
     return replace(table, data=data.remove_column(columns[1]))
 
 
-def entry_layout(entries: Table, context: Context) -> Layout:
+def entry_layout(entries: Table, context: InputContext) -> Layout:
     """For the records within lists, such as Spark's of an item and a rating."""
     layout = Layout(entries, given_columns(entries, context))
     _by_names(layout, context, [role for role in context.roles if role in ("rank", "score", "relevant", "rating")])
@@ -117,7 +117,7 @@ def entry_layout(entries: Table, context: Context) -> Layout:
     return layout
 
 
-def _by_names(layout: Layout, context: Context, roles: list[str]) -> None:
+def _by_names(layout: Layout, context: InputContext, roles: list[str]) -> None:
     for role in roles:
         if role not in layout.roles and not context.declines(role):
             column = first_of(layout.table, columns_called(layout.table, context.names(role), layout.taken), role)
@@ -125,12 +125,12 @@ def _by_names(layout: Layout, context: Context, roles: list[str]) -> None:
                 layout.roles[role] = column
 
 
-def _add_key(layout: Layout, role: str, context: Context, is_own_row: bool) -> None:
+def _add_key(layout: Layout, role: str, context: InputContext, is_own_row: bool) -> None:
     if role not in layout.roles:
         layout.roles[role] = key_column(layout.table, role, context, layout.taken, is_own_row)
 
 
-def _by_positions(layout: Layout, context: Context) -> None:
+def _by_positions(layout: Layout, context: InputContext) -> None:
     table = layout.table
     for role, columns in fit_layout(table, context, layout.roles).items():
         layout.roles.pop(role, None)
@@ -147,7 +147,7 @@ def _by_positions(layout: Layout, context: Context) -> None:
         _long_vectors(layout, context)
 
 
-def _interactions(layout: Layout, context: Context) -> None:
+def _interactions(layout: Layout, context: InputContext) -> None:
     """Ratings and lists: a row for each item, or a row for each user with all of their items."""
     table = layout.table
     if "list" not in layout.roles and ("item" in layout.roles or columns_called(table, context.names("item"))):
@@ -170,7 +170,7 @@ def _interactions(layout: Layout, context: Context) -> None:
         )
 
 
-def _item_holds_lists(layout: Layout, context: Context) -> bool:
+def _item_holds_lists(layout: Layout, context: InputContext) -> bool:
     table = layout.table
     item = layout.roles["item"]
     if not values.is_text(table.cells(item)):
@@ -188,7 +188,7 @@ def _item_holds_lists(layout: Layout, context: Context) -> bool:
     return in_brackets or contents.is_distinct(table, layout.roles["user"])
 
 
-def _find_lists(layout: Layout, context: Context) -> None:
+def _find_lists(layout: Layout, context: InputContext) -> None:
     table = layout.table
     _by_names(layout, context, ["list"])
     if "list" in layout.roles:
@@ -238,7 +238,7 @@ def _places(table: Table) -> list[int]:
     return []
 
 
-def _find_grades(layout: Layout, context: Context) -> None:
+def _find_grades(layout: Layout, context: InputContext) -> None:
     """In qrels with a header, as BEIR's, the column of scores holds the judgements."""
     roles = layout.roles
     is_qrels = plain(layout.table.names[roles["user"]]) in ("queryid", "qid")
@@ -248,7 +248,7 @@ def _find_grades(layout: Layout, context: Context) -> None:
         roles.setdefault("rating", roles["relevant"])
 
 
-def _vectors(layout: Layout, context: Context, has_ids: bool) -> None:
+def _vectors(layout: Layout, context: InputContext, has_ids: bool) -> None:
     table = layout.table
     if not any(mark in context.given.get("vector", "") for mark in "*?"):
         _by_names(layout, context, ["vector"])
@@ -283,7 +283,7 @@ def _is_dimension(table: Table, column: int) -> bool:
     return not is_an_id and not contents.is_wordy(table, column)
 
 
-def _one_family(table: Table, columns: list[int], context: Context) -> list[int]:
+def _one_family(table: Table, columns: list[int], context: InputContext) -> list[int]:
     """Beside `e0` to `e63`, a column such as `year` may or may not be a dimension."""
     if pattern := context.given.get("vector"):
         chosen = [column for column in columns if fnmatchcase(table.names[column], pattern)]
@@ -304,7 +304,7 @@ def _one_family(table: Table, columns: list[int], context: Context) -> list[int]
     return columns
 
 
-def _long_vectors(layout: Layout, context: Context) -> None:
+def _long_vectors(layout: Layout, context: InputContext) -> None:
     """A row for each item and dimension, as in MovieLens's tag genome."""
     table = layout.table
     columns = layout.spans.get("vector", [])

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.ragged import run_starts
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.layout import Layout
@@ -53,7 +53,7 @@ class Grouping:
     item: np.ndarray
     rank: np.ndarray | None
 
-    def refuse_false_split(self, role: str, owner: np.ndarray, value: np.ndarray, context: Context) -> None:
+    def refuse_false_split(self, role: str, owner: np.ndarray, value: np.ndarray, context: InputContext) -> None:
         """A date or a model may belong to the item, not to the list. It would then cut each list in pieces."""
         if role in context.given:
             return
@@ -78,7 +78,7 @@ class Grouping:
         again = repeated(self.item)
         return bool(again[self.item >= 0].any()) and np.array_equal(again, repeated(self.item, value))
 
-    def refuse_false_merge(self, context: Context) -> None:
+    def refuse_false_merge(self, context: InputContext) -> None:
         """With no ranks to collide, two lists could pass for one: an unused column shows it."""
         table = self.layout.table
         if self.rank is not None or context.declines("system") or not self.layout.unused:
@@ -109,7 +109,7 @@ def telling_column(layout: Layout, rows: np.ndarray, *keys: np.ndarray) -> int |
     return min(found)[1] if found else None
 
 
-def how_to_tell_apart(layout: Layout, context: Context, rows: np.ndarray, *keys: np.ndarray) -> str:
+def how_to_tell_apart(layout: Layout, context: InputContext, rows: np.ndarray, *keys: np.ndarray) -> str:
     """Advice for rows that share these keys, and must not."""
     column = telling_column(layout, rows, *keys)
     if column is None:
@@ -118,7 +118,7 @@ def how_to_tell_apart(layout: Layout, context: Context, rows: np.ndarray, *keys:
     return f"If {name} tells different lists apart, pass {_option_for(layout, column, context)}."
 
 
-def _option_for(layout: Layout, column: int, context: Context) -> str:
+def _option_for(layout: Layout, column: int, context: InputContext) -> str:
     counts_rounds = "system" in layout.roles and contents.numbers(layout.table, column) is not None
     role = "time" if counts_rounds or contents.is_time(layout.table, column) else "system"
     return context.option(role, layout.table.names[column])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from surprise_cli.core.errors import ConfigError, DataError, examples
 from surprise_cli.io.columns import plain, spellings
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.tables import Table
 
@@ -34,7 +34,7 @@ def first_of(table: Table, columns: list[int], role: str) -> int | None:
     return columns[0] if columns else None
 
 
-def given_columns(table: Table, context: Context) -> dict[str, int]:
+def given_columns(table: Table, context: InputContext) -> dict[str, int]:
     """The columns that the user named, if this table has them."""
     roles: dict[str, int] = {}
     for role, name in context.given.items():

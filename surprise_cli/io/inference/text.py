@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.columns import USUAL_NAMES, plain
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.formats.splitting import SPACES, Record, records
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", SPACES)
@@ -36,7 +36,7 @@ def is_json(text: str) -> bool:
     return bool(re.match(r"""\s*(\[\s*)?\{\s*u?["'][^\n]*?["']\s*:""", text[:1000]))
 
 
-def text_layout(text: str, source: str, context: Context, separator: str | None = None) -> TextLayout | None:
+def text_layout(text: str, source: str, context: InputContext, separator: str | None = None) -> TextLayout | None:
     """From the start of a file. None if that is blank."""
     sample = _sample(text)
     parsed = {each: _filled(sample, each) for each in ([separator] if separator else _SEPARATORS)}
@@ -85,7 +85,7 @@ def _usual_width(rows: list[Record]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _merit(found: list[Record], separator: str, has_quotes: bool, context: Context) -> tuple[object, ...]:
+def _merit(found: list[Record], separator: str, has_quotes: bool, context: InputContext) -> tuple[object, ...]:
     """The best separator cuts most rows, and finds a header. Failing that, it is the one that ends the first id."""
     rows = [record for record in found if not _is_comment(record)]
     cut = [row for row in rows if len(row.cells) > 1]
@@ -104,13 +104,13 @@ def _merit(found: list[Record], separator: str, has_quotes: bool, context: Conte
     )
 
 
-def _names(cells: list[str], context: Context) -> set[str]:
+def _names(cells: list[str], context: InputContext) -> set[str]:
     """Those of a row's cells that are known names of columns."""
     words = {plain(cell) for cell in cells if len(cell) < 100 and not _is_number(cell)}
     return {word for word in words if word in _EVERY_NAME or word in context.role_names}
 
 
-def _header_row(rows: list[Record], context: Context) -> int | None:
+def _header_row(rows: list[Record], context: InputContext) -> int | None:
     """Of the rows down to the first that looks like data, the one with the most names, if it is a header."""
     width = _usual_width(rows)
     leading = takewhile(lambda row: not _looks_like_data(row.cells, width), rows[:_MOST_ROWS_ABOVE])
@@ -135,7 +135,7 @@ def _looks_like_data(cells: list[str], width: int) -> bool:
     return bool(_has_digit(filled[0])) or (len(filled) >= width > 2 and any(map(_is_number, filled)))
 
 
-def _is_header(cells: list[str], below: list[Record], context: Context) -> bool:
+def _is_header(cells: list[str], below: list[Record], context: InputContext) -> bool:
     others = [row.cells for row in below if row.cells != cells and len(row.cells) >= len(cells)]
     columns = list(zip(*others, strict=False))
     names = _names(cells, context)
@@ -178,14 +178,14 @@ def _padded(header: list[str], rows: list[Record]) -> list[str]:
     return header
 
 
-def _refuse_late_header(rows: list[Record], source: str, context: Context) -> None:
+def _refuse_late_header(rows: list[Record], source: str, context: InputContext) -> None:
     for row in rows:
         names = _names(row.cells, context)
         if names & set(context.names("user")) and names & set(context.names("item")) and row.line > rows[0].line:
             raise DataError(f"{source}, line {row.line + 1}: looks like a header, but has rows above it. Move it up.")
 
 
-def _without_header(rows: list[Record], lines: list[str], separator: str, context: Context) -> TextLayout:
+def _without_header(rows: list[Record], lines: list[str], separator: str, context: InputContext) -> TextLayout:
     width = _usual_width(rows)
     if context.kind == "vectors" and len(rows) > 1 and rows[0].cells[1:] == [str(width - 1)] and width > 2:
         return TextLayout(separator, None, width, rows[1].line)  # word2vec begins with its shape.
@@ -195,7 +195,7 @@ def _without_header(rows: list[Record], lines: list[str], separator: str, contex
     return TextLayout(separator, None, width, rows[0].line, ragged=_is_ragged(rows, width, context))
 
 
-def _header_in_comment(comment: str, separator: str, rows: list[Record], context: Context) -> list[str] | None:
+def _header_in_comment(comment: str, separator: str, rows: list[Record], context: InputContext) -> list[str] | None:
     """As numpy.savetxt writes it: `# user item rating`, or by hand: `# Columns: user, item, rating`."""
     text = comment.lstrip("# ").rpartition(": ")[2]
     for cells in (text.split(separator), re.split(r"[\s,;|]+", text.strip())):
@@ -205,7 +205,7 @@ def _header_in_comment(comment: str, separator: str, rows: list[Record], context
     return None
 
 
-def _is_ragged(rows: list[Record], width: int, context: Context) -> bool:
+def _is_ragged(rows: list[Record], width: int, context: InputContext) -> bool:
     if "list" not in context.roles:
         return False
     is_usual = [len(row.cells) == width for row in rows]

@@ -10,7 +10,7 @@ from surprise_cli.data.ids import Ids
 from surprise_cli.data.items import Items, Topics
 from surprise_cli.io.cells import times, values
 from surprise_cli.io.columns import plain
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.inference.id_columns import require_match
@@ -19,9 +19,9 @@ from surprise_cli.io.inputs.topics import flagged_topics, read_topics
 from surprise_cli.io.tables import Source
 
 
-def read_items(source: Source, context: Context | None = None) -> Items:
+def read_items(source: Source, context: InputContext | None = None) -> Items:
     """Items or descriptions, as the context says. Several rows may share an item, as in a file of tags."""
-    context = context or Context("items")
+    context = context or InputContext("items")
     layout = infer_layout(read_table(source, context), context)
     ids, item = layout.table.ids(layout.roles["item"])
     require_match(layout.table.source, "item", ids, context)
@@ -70,7 +70,7 @@ def _topics(layout: Layout, ids: Ids, item: np.ndarray) -> Topics | None:
     return read_topics(table, layout.roles["topics"], item, len(ids), has_asins or is_recbole_set)
 
 
-def _arrivals(layout: Layout, context: Context, item: np.ndarray, item_count: int) -> Lazy[np.ndarray | None]:
+def _arrivals(layout: Layout, context: InputContext, item: np.ndarray, item_count: int) -> Lazy[np.ndarray | None]:
     """Parsed on first use, since only a job over time needs them."""
     if "arrival" not in layout.roles:
         return Lazy.of(None)

@@ -16,7 +16,7 @@ from surprise_cli.data.lists import ListFile, Lists
 from surprise_cli.data.ragged import Ragged, offsets, run_starts, spans
 from surprise_cli.io import files
 from surprise_cli.io.cells import times, values
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import escaped, quoted
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.inference.layout import Layout, infer_layout
@@ -82,9 +82,9 @@ class _Grouped:
     order: np.ndarray
 
 
-def read_lists(source: ListSource, context: Context | None = None, name: str | None = None) -> list[ListFile]:
+def read_lists(source: ListSource, context: InputContext | None = None, name: str | None = None) -> list[ListFile]:
     """One `ListFile` for each system in the source."""
-    context = context or Context("lists")
+    context = context or InputContext("lists")
     layout = infer_layout(read_table(source, context, name), context)
     if layout.is_nested:
         heads, entries, grouped = _read_nested(layout, context)
@@ -109,7 +109,7 @@ def read_lists(source: ListSource, context: Context | None = None, name: str | N
     return systems
 
 
-def _read_long(layout: Layout, context: Context) -> tuple[_Heads, _Entries, _Grouped]:
+def _read_long(layout: Layout, context: InputContext) -> tuple[_Heads, _Entries, _Grouped]:
     heads = _read_heads(layout, context)
     entries = _read_entries(layout, context, layout.notes)
     owner = heads.owner
@@ -138,7 +138,7 @@ def _read_long(layout: Layout, context: Context) -> tuple[_Heads, _Entries, _Gro
     return heads, entries, grouped
 
 
-def _read_nested(layout: Layout, context: Context) -> tuple[_Heads, _Entries, _Grouped]:
+def _read_nested(layout: Layout, context: InputContext) -> tuple[_Heads, _Entries, _Grouped]:
     nested = entries_of(layout, context)
     if "time" in nested.layout.roles:
         del layout.roles["time"]  # A time for each item is not the time of the list.
@@ -160,7 +160,7 @@ def _read_nested(layout: Layout, context: Context) -> tuple[_Heads, _Entries, _G
     return heads, entries, _Grouped(rows, offsets(lengths[rows]), order[entries_by_list])
 
 
-def _read_heads(layout: Layout, context: Context) -> _Heads:
+def _read_heads(layout: Layout, context: InputContext) -> _Heads:
     table = layout.table
     users, user = table.ids(layout.roles["user"])
     if "system" not in layout.roles:
@@ -169,7 +169,7 @@ def _read_heads(layout: Layout, context: Context) -> _Heads:
     return _Heads(users, systems, user, system, _read_times(layout, context, user))
 
 
-def _read_times(layout: Layout, context: Context, user: np.ndarray) -> np.ndarray | None:
+def _read_times(layout: Layout, context: InputContext, user: np.ndarray) -> np.ndarray | None:
     if "time" not in layout.roles:
         return None
     try:
@@ -184,7 +184,7 @@ def _read_times(layout: Layout, context: Context, user: np.ndarray) -> np.ndarra
         return None
 
 
-def _read_entries(layout: Layout, context: Context, notes: list[str], in_order: bool = False) -> _Entries:
+def _read_entries(layout: Layout, context: InputContext, notes: list[str], in_order: bool = False) -> _Entries:
     """With `in_order`, the entries are already ranked by where they stand."""
     items, item = layout.table.encode(layout.roles["item"])
     is_padding = ~np.append(_is_real(items, context), False)[item]
@@ -205,7 +205,7 @@ def _read_entries(layout: Layout, context: Context, notes: list[str], in_order: 
     return _Entries(items, item, is_padding, rank, score)
 
 
-def _is_real(items: Ids, context: Context) -> np.ndarray:
+def _is_real(items: Ids, context: InputContext) -> np.ndarray:
     """False for the id -1, unless the ratings have such an item."""
     is_real = np.asarray(pc.not_equal(items.labels, PADDING))
     known = context.known.get("item")
@@ -259,7 +259,9 @@ def _refuse_blank_among_items(layout: Layout, entries: _Entries, grouped: _Group
         raise layout.table.empty_cell(grouped.order[is_gap].min(), layout.roles["item"])
 
 
-def _refuse_same_rank(layout: Layout, context: Context, heads: _Heads, entries: _Entries, grouped: _Grouped) -> None:
+def _refuse_same_rank(
+    layout: Layout, context: InputContext, heads: _Heads, entries: _Entries, grouped: _Grouped
+) -> None:
     if entries.rank is None:
         return
     rank = entries.rank[grouped.order]

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import cell_lists
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.inference import contents
 from surprise_cli.io.inference.layout import Layout, entry_layout
@@ -24,7 +24,7 @@ class Entries:
     in_order: bool  # Whether their order is a ranking. That of records with scores need not be.
 
 
-def entries_of(layout: Layout, context: Context) -> Entries:
+def entries_of(layout: Layout, context: InputContext) -> Entries:
     if "list" in layout.spans:
         return _from_columns(layout.table, layout.spans["list"])
     table = layout.table
@@ -67,7 +67,7 @@ def _from_columns(table: Table, columns: list[int]) -> Entries:
     return Entries(rows, Layout(inner_table, {"item": 0}), in_order=True)
 
 
-def _from_tuples(tuples: pa.Array, table: Table, rows: np.ndarray, context: Context) -> dict[str, pa.Array]:
+def _from_tuples(tuples: pa.Array, table: Table, rows: np.ndarray, context: InputContext) -> dict[str, pa.Array]:
     """Pairs of an item and its score or rating."""
     lengths = pc.list_value_length(tuples).fill_null(0).to_numpy()
     if (lengths != 2).any():

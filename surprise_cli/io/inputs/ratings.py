@@ -11,7 +11,7 @@ from surprise_cli.core.memo import Lazy
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.cells import times, values
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import counted, quoted
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.inference.layout import Layout, infer_layout
@@ -19,8 +19,8 @@ from surprise_cli.io.inputs.nested import PADDING, entries_of
 from surprise_cli.io.tables import Source
 
 
-def read_ratings(source: Source, context: Context | None = None) -> Ratings:
-    context = context or Context("ratings")
+def read_ratings(source: Source, context: InputContext | None = None) -> Ratings:
+    context = context or InputContext("ratings")
     layout = infer_layout(read_table(source, context), context)
     rows = _unnested(layout, context) if layout.is_nested else layout
     if "relevant" in rows.roles:
@@ -33,7 +33,7 @@ def read_ratings(source: Source, context: Context | None = None) -> Ratings:
     return Ratings.of(users, items, user, item, value, time)
 
 
-def _unnested(layout: Layout, context: Context) -> Layout:
+def _unnested(layout: Layout, context: InputContext) -> Layout:
     """A row for each user and item."""
     entries = entries_of(layout, context)
     inner = entries.layout
@@ -50,7 +50,7 @@ def _unnested(layout: Layout, context: Context) -> Layout:
     return Layout(table.take(np.flatnonzero(is_item)), roles)
 
 
-def _relevant_only(layout: Layout, context: Context, notes: list[str]) -> Layout:
+def _relevant_only(layout: Layout, context: InputContext, notes: list[str]) -> Layout:
     table = layout.table
     column = layout.roles["relevant"]
     try:
@@ -69,7 +69,7 @@ def _parsed_later(
     layout: Layout,
     role: str,
     parse: Callable[[values.Cells], np.ndarray],
-    context: Context,
+    context: InputContext,
     items: Ids,
     item: np.ndarray,
 ) -> Lazy[np.ndarray | None] | None:

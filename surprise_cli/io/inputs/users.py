@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError
 from surprise_cli.io.cells import values
-from surprise_cli.io.context import Context
+from surprise_cli.io.context import InputContext
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.inference.id_columns import require_match
@@ -15,7 +15,7 @@ from surprise_cli.io.inference.layout import Layout, infer_layout
 from surprise_cli.io.tables import Source
 
 
-def read_user_attributes(source: Source, context: Context) -> pd.DataFrame:
+def read_user_attributes(source: Source, context: InputContext) -> pd.DataFrame:
     """A row for each user of the ratings, in their order, and a column of text for each attribute."""
     layout = infer_layout(read_table(source, context), context)
     table = layout.table

@@ -19,7 +19,7 @@ from surprise_cli.io import files
 from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import cell_lists
 from surprise_cli.io.columns import plain
-from surprise_cli.io.context import Context, Reading
+from surprise_cli.io.context import InputContext, Reading
 from surprise_cli.io.excerpts import counted, escaped
 from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.formats.mappings import column_of
@@ -33,9 +33,9 @@ ARRAY_FORMS = (".npy", ".npz")
 _ID_FILES = ("{stem}.ids", "{stem}.ids.txt", "{stem}_ids.txt", "{stem}.txt", "ids.txt", "item_ids.txt")
 
 
-def read_vectors(source: VectorSource, context: Context | None = None, ids: Path | None = None) -> Vectors:
+def read_vectors(source: VectorSource, context: InputContext | None = None, ids: Path | None = None) -> Vectors:
     """From a table, word2vec text, `.npy` or `.npz`, or a pair of ids and an array. `ids` is a file of ids."""
-    context = context or Context("vectors")
+    context = context or InputContext("vectors")
     ids = Path(ids) if ids else None
     if isinstance(source, np.ndarray) or sp.issparse(source):
         raise DataError("An array of vectors needs its ids: pass vectors=(item_ids, array).")
@@ -58,7 +58,7 @@ def ids_beside(path: Path) -> Path | None:
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
 
-def _from_table(table: Table, id_file: Path | None, context: Context) -> tuple[Vectors, Reading]:
+def _from_table(table: Table, id_file: Path | None, context: InputContext) -> tuple[Vectors, Reading]:
     layout = infer_layout(table, context, has_ids=id_file is None)
     if id_file is not None:
         labels = _read_ids(id_file, context)
@@ -74,7 +74,7 @@ def _from_table(table: Table, id_file: Path | None, context: Context) -> tuple[V
     return vectors, layout.reading("vectors", None, len(vectors.ids))
 
 
-def _refuse_own_ids(layout: Layout, ids: Ids, context: Context) -> None:
+def _refuse_own_ids(layout: Layout, ids: Ids, context: InputContext) -> None:
     table = layout.table
     if table.headed:
         has_ids = any(plain(name) in context.key_names for name in table.names)
@@ -114,7 +114,7 @@ def _long_matrix(layout: Layout, item: np.ndarray, item_count: int) -> sp.csr_ar
     return matrix
 
 
-def _from_array_file(path: Path, id_file: Path | None, context: Context) -> tuple[Vectors, Reading]:
+def _from_array_file(path: Path, id_file: Path | None, context: InputContext) -> tuple[Vectors, Reading]:
     source = files.label(path)
     matrix, labels = _read_arrays(path)
     if labels is not None:
@@ -163,7 +163,7 @@ def _read_arrays(path: Path) -> tuple[Matrix, np.ndarray | None]:
     return matrices[0], labels[0] if labels else None
 
 
-def _read_ids(path: Path, context: Context) -> np.ndarray:
+def _read_ids(path: Path, context: InputContext) -> np.ndarray:
     if files.form_of(path) == ".npy":
         return np.asarray(_read_arrays(path)[0]).ravel()
     text = "".join(files.read_text(path, context.encoding(path), context.kind))

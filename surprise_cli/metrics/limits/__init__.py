@@ -49,6 +49,14 @@ class Limits(Component):
         raise NotImplementedError
 
 
+class ListLimits(NamedTuple):
+    """The limits for each of some lists."""
+
+    method: Limits
+    range: Range
+    lengths: np.ndarray  # That they are for: each list's own, cut to the items on offer.
+
+
 class Greedy(Limits):
     """The dissertation's estimates (Eq. 48-49). The minimum can be several times too high."""
 

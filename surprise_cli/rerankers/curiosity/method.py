@@ -9,8 +9,8 @@ from surprise_cli.core.store import Arrays
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.recommenders.base import Training
-from surprise_cli.rerankers.base import RerankMethod
-from surprise_cli.rerankers.batch import Batch, falling_scores
+from surprise_cli.rerankers.base import Pools, RerankMethod
+from surprise_cli.rerankers.batch import falling_scores
 from surprise_cli.rerankers.candidates import Candidates
 from surprise_cli.rerankers.curiosity.model import CuriosityModel, CuriositySettings
 from surprise_cli.rerankers.curiosity.stimulus import Objective
@@ -49,7 +49,7 @@ class ByCuriosity(RerankMethod, CuriositySettings):
         gaps = model.gaps(Lists(np.zeros(1, int), listed))
         return _blended_order(listed, listed.ranks(gaps), weight)
 
-    def order_all(self, batch: Batch, weights: Sequence[float]) -> list[np.ndarray]:
+    def order_all(self, batch: Pools, weights: Sequence[float]) -> list[np.ndarray]:
         pools = Lists(batch.lists.users, batch.lists.items).top(batch.pool)
         ranks = pools.items.ranks(self.model(batch.training).gaps(pools))
         places = pools.items.places

@@ -9,7 +9,7 @@ from surprise_cli.recommenders.base import Training
 from surprise_cli.rerankers.distances.dense import DenseDistances
 from surprise_cli.rerankers.distances.exact import MatrixDistances, VectorDistances
 from surprise_cli.rerankers.distances.neighbours import NeighbourDistances
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable
+from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable
 from surprise_cli.space.distances import Cosine, Euclidean
 from surprise_cli.space.models import Audience
 from surprise_cli.space.spaces import MatrixSpace
@@ -18,7 +18,7 @@ from surprise_cli.space.vectors import checked_for, packed
 _NARROW = 256  # Sparse vectors with no more dimensions than this are quicker when made dense.
 
 
-class NoDistances(Distances):
+class NoDistances(DistanceSource):
     """For a method that says that it reads none."""
 
     kind = "none"
@@ -30,7 +30,7 @@ class NoDistances(Distances):
 KINDS = {each.kind: each for each in (NoDistances, NeighbourDistances, DenseDistances, VectorDistances)}
 
 
-def distances_for(training: Training, needs_far: bool, listed: np.ndarray | None = None) -> Distances:
+def distances_for(training: Training, needs_far: bool, listed: np.ndarray | None = None) -> DistanceSource:
     """The quickest source that will do.
 
     Args:

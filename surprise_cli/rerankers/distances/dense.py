@@ -5,13 +5,13 @@ import numpy as np
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.threads import blocks
 from surprise_cli.data.vectors import Matrix
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable
+from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable
 from surprise_cli.space.distances import Cosine, Distance
 
 _ROWS_AT_ONCE = 8192
 
 
-class DenseDistances(Distances):
+class DenseDistances(DistanceSource):
     """Holds a point for each item, such that a distance is the gap between two points, or its square."""
 
     kind = "points"

@@ -4,14 +4,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from surprise_cli.core.store import Arrays
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable, filled_table
+from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable, filled_table
 from surprise_cli.space.distances import Cosine, Distance, Euclidean, Jaccard
 from surprise_cli.space.vectors import unpacked
 
 _IGNORE_SHARED_ZEROS = (Cosine, Euclidean, Jaccard)
 
 
-class VectorDistances(Distances):
+class VectorDistances(DistanceSource):
     """Gives the distance the vectors of one list and its history, as if they were the whole catalogue."""
 
     kind = "vectors"
@@ -31,7 +31,7 @@ class VectorDistances(Distances):
         return filled_table(np.ascontiguousarray(by_candidate[:, places].T))
 
 
-class MatrixDistances(Distances):
+class MatrixDistances(DistanceSource):
     """Reads a space's matrix. It is for batches, and is never saved."""
 
     def table(self, history: np.ndarray, items: np.ndarray) -> DistanceTable:

@@ -11,7 +11,7 @@ from surprise_cli.core.kernels import kernel, lean_kernel
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import offsets
 from surprise_cli.data.ratings import Ratings
-from surprise_cli.rerankers.distances.table import Distances, DistanceTable, filled_table
+from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable, filled_table
 from surprise_cli.space.distances import Cosine
 
 NEIGHBOURS = 64
@@ -23,7 +23,7 @@ _ITEMS_AT_ONCE = 1024
 _EMPTY = -1
 
 
-class NeighbourDistances(Distances):
+class NeighbourDistances(DistanceSource):
     """Holds each item's neighbours, their distances and its horizon, and nothing about any user."""
 
     kind = "neighbours"

@@ -23,7 +23,7 @@ def filled_table(values: np.ndarray) -> DistanceTable:
     return (values, *_NOTHING_TO_FILL)
 
 
-class Distances:
+class DistanceSource:
     """Makes the table for one list at a time. It never changes, so threads may share it."""
 
     kind: ClassVar[str]  # What a saved folder calls it.

@@ -1,6 +1,6 @@
 """Intervals and tests. The user is the unit throughout, and NaN values are left out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,14 @@ class Estimate(NamedTuple):
         )
 
     @property
+    def margin(self) -> float:
+        return self.ci_high - self.mean
+
+    def scaled(self, factor: float) -> Estimate:
+        low, high = sorted([factor * self.ci_low + 0.0, factor * self.ci_high + 0.0])  # Adding 0.0 unsigns a zero.
+        return self._replace(mean=factor * self.mean + 0.0, ci_low=low, ci_high=high)
+
+    @property
     def tested(self) -> bool:
         return not np.isnan(self.ci_low)
 
@@ -38,6 +46,9 @@ class Estimate(NamedTuple):
             return ""
         interval = f" [{self.ci_low:{form}}, {self.ci_high:{form}}]" if self.tested else ""
         return f"{self.mean:{form}}{interval}"
+
+
+UNTESTED = Estimate(0, np.nan, np.nan, np.nan, np.nan)
 
 
 class _Mean(NamedTuple):
@@ -82,7 +93,7 @@ def unpaired(before: np.ndarray | pd.Series, after: np.ndarray | pd.Series) -> E
     """The second mean less the first, by Welch's test. `users`, which counts pairs, is 0."""
     sides = [_present(before), _present(after)]
     if min(map(len, sides)) < 2:
-        return estimate(np.empty(0))
+        return UNTESTED
     return _weighted_sum([_Mean.of(side) for side in sides], [-1, 1]).estimate(0)
 
 
@@ -117,32 +128,6 @@ def holm(p: np.ndarray | pd.Series) -> np.ndarray:
     corrected = np.full(len(p), np.nan)
     corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
     return corrected
-
-
-def paired_tests(
-    by_user: Mapping[str, pd.DataFrame], pairs: Iterable[tuple[str, str]], measures: Sequence[str]
-) -> pd.DataFrame:
-    """A row for each pair and measure: first less second, over the users that both have.
-
-    `p_holm` is corrected for the number of pairs tested on that measure.
-    """
-    rows = []
-    for first, second in pairs:
-        shared = [measure for measure in measures if measure in by_user[first] and measure in by_user[second]]
-        differences = by_user[first][shared] - by_user[second][shared]
-        rows += [(measure, first, second, *estimate(differences[measure])) for measure in shared]
-    tests = pd.DataFrame(rows, columns=["measure", "first", "second", "users", "difference", "ci_low", "ci_high", "p"])
-    tests["p_holm"] = tests.groupby("measure").p.transform(holm)
-    return tests
-
-
-def one_row_a_pair(tests: pd.DataFrame) -> pd.DataFrame:
-    """Normalised surprise under the plain names, and every other measure under its own prefix."""
-    table = tests[tests.measure == "normalised_surprise"].drop(columns="measure").reset_index(drop=True)
-    for measure, rows in tests[tests.measure != "normalised_surprise"].groupby("measure", sort=False):
-        own = rows.drop(columns="measure").set_index(["first", "second"]).add_prefix(f"{measure}_")
-        table = table.join(own, on=["first", "second"])
-    return table
 
 
 def rank_correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
