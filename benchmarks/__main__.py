@@ -18,6 +18,7 @@ TOPICS = [
     "reranking",
     "serving",
     "rates",
+    "zoo",
     "scoring",
     "limits",
     "distances",

@@ -1,10 +1,16 @@
-"""How often the interval of bubble depth holds the truth, and how often `drift` is right."""
+"""How often intervals hold the truth, and how often `drift` is right."""
 
+import os
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from benchmarks import simulated
+from benchmarks import simulated, zoo
+from surprise_cli import Evaluator
+from surprise_cli.evaluation.inputs import read_one_system
+from surprise_cli.evaluation.measuring import Plan, measure
+from surprise_cli.metrics.narrowness import IN_CONTENT, IN_TASTE
 
 RUNS = 400
 STEADY = {"near": 0.4, "famous": 0.2}
@@ -31,25 +37,46 @@ def coverage():
             print(f"{name}, {share:.0%} planted: depth {truth:+.3f}, covered in {covered:.1%} of {RUNS}", flush=True)
 
 
+def coverage_of_interests(runs, users=1000, data=None):
+    """Systems by measures. Each run has its own seed; and its own planted users, unless `data` is a log and its items."""
+    found = []
+    for seed in range(runs):
+        if data is None or not seed:
+            world = zoo.Zoo(*(data or zoo.planted(seed, users)), users=users)
+            systems = {"ease": world.top(world.ease), "neighbours of one": world.neighbours_of_one()}
+        context = Evaluator(world.train, items=world.items, seed=seed).context
+        for name, table in systems.items():
+            lists = read_one_system(context, world.frame(table)).match(context.ratings).lists
+            estimates = measure(context, lists, Plan(context.options.spec, IN_TASTE + IN_CONTENT)).estimates
+            found += [{"system": name, "measure": column} | each._asdict() for column, each in estimates.items()]
+    table = pd.DataFrame(found)
+    truth = table.groupby(["system", "measure"])["mean"].transform("mean")
+    return table.assign(covers=truth.between(table.ci_low, table.ci_high)).pivot_table("covers", "system", "measure")
+
+
 def alarms():
     for in_common in (1, 0.5, 0):
         failed = [not simulated.drift(seed, [STEADY] * 2, in_common).gate.passed for seed in range(RUNS)]
         print(f"{in_common:.0%} of users in common: false alarms in {np.mean(failed):.1%} of {RUNS}", flush=True)
-        for measure, recipe in PLANTED.items():
+        for name, recipe in PLANTED.items():
             verdicts = [simulated.drift(seed, [STEADY, recipe], in_common).verdict for seed in range(RUNS // 2)]
-            _show_power(measure, verdicts)
+            _show_power(name, verdicts)
     failed = [not simulated.drift(seed, [STEADY] * 12).gate.passed for seed in range(RUNS // 2)]
     print(f"twelve months: false alarms in {np.mean(failed):.1%} of {len(failed)}", flush=True)
-    for measure, recipe in PLANTED.items():
-        _show_power(measure, [simulated.drift(seed, [*[STEADY] * 11, recipe]).verdict for seed in range(RUNS // 4)])
+    for name, recipe in PLANTED.items():
+        _show_power(name, [simulated.drift(seed, [*[STEADY] * 11, recipe]).verdict for seed in range(RUNS // 4)])
 
 
-def _show_power(measure, verdicts):
-    size = np.mean([verdict.shifts[measure].worse_by for verdict in verdicts])
-    found = np.mean([measure in verdict.worsened for verdict in verdicts])
-    print(f"  {measure} worse by {size:.3f}: found in {found:.1%} of {len(verdicts)}", flush=True)
+def _show_power(name, verdicts):
+    size = np.mean([verdict.shifts[name].worse_by for verdict in verdicts])
+    found = np.mean([name in verdict.worsened for verdict in verdicts])
+    print(f"  {name} worse by {size:.3f}: found in {found:.1%} of {len(verdicts)}", flush=True)
 
 
 def run(bench):
+    print("planted", coverage_of_interests(RUNS, 300).to_string(), sep="\n")
+    for name in ("ml-100k", "ml-1m", "online-retail") if "SURPRISE_TEST_DATA" in os.environ else ():
+        data = zoo.real(os.environ["SURPRISE_TEST_DATA"], name)
+        print(name, coverage_of_interests(RUNS // 4, data=data).to_string(), sep="\n")
     coverage()
     alarms()

@@ -84,3 +84,16 @@ def depth(d, histories, user, listed, seed=0):
 def homogeneity(lists):
     """Over every item of every list, and every other list."""
     return np.mean([item in other for own, other in permutations(lists, 2) for item in set(own)])
+
+
+def concentration(vectors, weights=None):
+    """Over every ordered pair of different items that have interests."""
+    weights = np.ones(len(vectors)) if weights is None else weights
+    placed = [(v / np.linalg.norm(v), w) for v, w in zip(vectors, weights, strict=False) if v.any()]
+    pairs = [(v @ u, w * x) for (v, w), (u, x) in permutations(placed, 2)]
+    return np.average([product for product, _ in pairs], weights=[w for _, w in pairs]) if pairs else np.nan
+
+
+def breadth(listed, own):
+    ratio = (1 + 9 * own) / (1 + 9 * listed)
+    return min(ratio, (1 - listed) / (1 - own)) if own < min(listed, 0.95) else ratio

@@ -52,9 +52,8 @@ def test_depth_and_homogeneity_are_their_definitions_and_the_verdict_tells_syste
     shared = (served * (served - 1)).sum() / (len(lists) * (len(listed) - 1))
     assert result.summary.homogeneity[0] == pytest.approx(shared)
 
-    answers = {name: [finding.answer for finding in verdict.findings] for name, verdict in result.verdicts.items()}
-    assert answers["ease"][:2] == ["Yes, closer than they keep themselves", "Mostly not"]
-    assert answers["bestsellers"][:2] == ["No, the lists are hardly tailored to it", "Largely, yes"]
+    assert result.verdicts["ease"].outcome in ("narrow", "locked in")
+    assert {"same for everyone", "not personalised"} <= set(result.verdicts["bestsellers"].outcomes)
 
 
 def test_a_strangers_basket_and_the_quantities_hardly_move_the_default(purchases):

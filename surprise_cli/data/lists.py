@@ -166,8 +166,7 @@ class ListFile:
     ) -> Matched:
         """With `cold`, the lists of users with no history stay; the ratings must then name those users."""
         positions = ratings.items.find(self.items)
-        is_padding = (positions < 0) & (PADDING.find(self.items) >= 0)
-        served = self.lists.keep(~is_padding[self.lists.items.values]).top(top_n)
+        served = self._served(positions, top_n)
         outside = (positions < 0)[served.items.values]
         if outside.any() and not drop_unknown:
             raise self._unknown_items(served.items.values, outside, ratings)
@@ -191,6 +190,16 @@ class ListFile:
             users_without_list=with_history - int(run_starts(lists.users[has_history]).sum()),
         )
         return Matched(usable, left_out, listed, served.items.lengths - listed.items.lengths)
+
+    def as_served(self, ratings: Ratings, top_n: int | None) -> Lists:
+        """The lists of users who have a history, with -1 for any item that the ratings do not name."""
+        positions = ratings.items.find(self.items)
+        lists = self._served(positions, top_n).translated(ratings.users.find(self.users), positions)
+        return lists.where(ratings.have_history(lists.users))
+
+    def _served(self, positions: np.ndarray, top_n: int | None) -> Lists:
+        is_padding = (positions < 0) & (PADDING.find(self.items) >= 0)
+        return self.lists.keep(~is_padding[self.lists.items.values]).top(top_n)
 
     @property
     def _subject(self) -> str:

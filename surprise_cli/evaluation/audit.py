@@ -26,7 +26,9 @@ from surprise_cli.metrics import BUBBLE_METRICS
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.bubble_depth import DepthInOtherModel
 from surprise_cli.metrics.findings import OWN_CHOICES, Evidence
+from surprise_cli.metrics.interests.content import has_content
 from surprise_cli.metrics.item_surprise import nearest_known
+from surprise_cli.metrics.narrowness import IN_CONTENT, IN_TASTE
 from surprise_cli.recommenders.yardsticks import YARDSTICKS
 from surprise_cli.space.cache import SpaceCache
 from surprise_cli.space.models import Audience, Model, OwnVectors, Terms, TitleWords, TopicFlags
@@ -43,8 +45,7 @@ class Audit:
     metrics: tuple[Metric, ...]  # Normalised surprise first.
     systems: dict[str, Measurements]
     yardsticks: dict[str, Measurements]
-    popularity_correlation: float  # These two are as in `Evidence`.
-    known_to: np.ndarray
+    popularity_correlation: float  # As in `Evidence`.
 
     @cached_property
     def between_systems(self) -> pd.DataFrame:
@@ -64,10 +65,8 @@ class Audit:
             yardsticks={name: each.estimate(metric.column) for name, each in beside.items()},
             gaps={name: own.compare(each, metric.column) for name, each in beside.items()},
             by_user=own.by_user,
-            lists=own.lists,
             counts=own.counts,
-            model=metric.other_model or self.spec.model,
-            known_to=self.known_to,
+            context=own.evaluated[metric.column].context,
             popularity_correlation=self.popularity_correlation,
         )
 
@@ -82,17 +81,21 @@ class Audit:
 
 
 def audit(
-    context: Context, systems: Mapping[str, Lists], plan: Plan, yardsticks: bool = True, candidates: int | None = None
+    context: Context,
+    systems: Mapping[str, Lists],
+    plan: Plan,
+    yardsticks: bool = True,
+    candidates: int | None = None,
+    served: Mapping[str, Lists] | None = None,
 ) -> Audit:
-    """`candidates` is for the yardsticks, where the systems too chose among so many."""
-    measured = {name: measure(context, lists, plan) for name, lists in systems.items()}
+    """`candidates` is for the yardsticks, where the systems too chose among so many. `served` is as in `measure`."""
+    measured = {name: measure(context, lists, plan, (served or {}).get(name)) for name, lists in systems.items()}
     beside = {}
     if yardsticks:
         lengths = longest_lists(context, [each.lists for each in measured.values()])
         key = "yardsticks", _key(context, plan), digest(lengths, candidates)
         beside = context.memo.get(key, lambda: _yardsticks(context, plan, lengths, candidates), footprint)
-    known_to = context.ratings.popularity / len(context.ratings.with_history)
-    return Audit(plan.spec, plan.metrics, measured, beside, _popularity_correlation(context, plan.spec), known_to)
+    return Audit(plan.spec, plan.metrics, measured, beside, _popularity_correlation(context, plan.spec))
 
 
 def longest_lists(context: Context, systems: Iterable[Lists]) -> np.ndarray:
@@ -132,7 +135,7 @@ def bubble_metrics(context: Context, model: Model | None) -> list[Metric]:
             metrics.insert(1, DepthInOtherModel(model=other))
         except DataError as error:  # A second opinion is an extra, and does not stop the audit.
             log.warning("bubble depth is not measured under model '%s' as well. %s", other.name, error)
-    return metrics
+    return [*IN_TASTE, *(IN_CONTENT if has_content(context.read) else ()), *metrics]
 
 
 def _model_of_other_kind(model: Model, dataset: Dataset) -> Model | None:

@@ -81,6 +81,20 @@ class Context:
 
         return self._in_models.get(model, derived)
 
+    @property
+    def widest(self) -> Context:
+        """The same users and histories, among every item that any input names. Only some of those have vectors."""
+
+        def widened() -> Context:
+            items, vectors = self.read.items, self.read.vectors
+            every = self.ratings.items.union(items.ids)
+            every = every if vectors is None else every.union(vectors.ids)
+            dataset = Dataset(self.ratings.over(every), items.over(every), vectors)
+            prepared = replace(self.prepared, dataset=dataset)
+            return replace(self, prepared=prepared, spaces=self.spaces.of(dataset), _in_models=Memo())
+
+        return replace(self._in_models.get("widest", widened), executor=self.executor)
+
     def forgetful(self) -> Context:
         """One that finds every limit afresh, for work that is timed."""
         return replace(self, memo=Memo(), limits_store=Store())

@@ -63,6 +63,18 @@ def match(context: Context, file: ListFile, options: ListOptions) -> Matched:
     return replace(matched, lists=lists.where(lists.items.lengths > 0))
 
 
+def as_served(context: Context, file: ListFile, options: ListOptions) -> Lists:
+    """The lists with whatever `match` drops as unknown, by the positions of `context.widest`."""
+    ratings = context.widest.ratings
+    lists = file.as_served(ratings, options.top_n)
+    if options.new_only:
+        named = lists.items.values >= 0
+        is_known = np.zeros(len(named), bool)
+        is_known[named] = lists.items.keep(named).found_in(ratings.known.take(lists.users))
+        lists = lists.keep(~is_known)
+    return lists
+
+
 def plan_for(context: Context, metrics: Sequence[Metric], systems: Iterable[Lists], options: JobOptions) -> Plan:
     primitive = options.primitive  # An algorithm, or a source of lists.
     held_out = context.held_out

@@ -82,7 +82,7 @@ class Measurements:
         totals = {}
         for name, each in by_column.items():
             for table, columns in zip((rows, pseudo_values), each.columns(), strict=True):
-                table |= {key: _aligned(column, each.users, lists.users) for key, column in columns.items()}
+                table |= {key: aligned(column, each.users, lists.users) for key, column in columns.items()}
             if name not in rows and name not in pseudo_values:
                 totals[name] = float(each.values.value)
             counts = counts + Counter(each.values.counts)
@@ -165,7 +165,7 @@ class Measurements:
         return row | self.totals
 
 
-def _aligned(column: Any, users: np.ndarray, wanted: np.ndarray) -> Any:
+def aligned(column: Any, users: np.ndarray, wanted: np.ndarray) -> Any:
     """From a value for each list of `users`, which may have been measured elsewhere, to one for each of `wanted`."""
     if not np.ndim(column) or np.array_equal(users, wanted):
         return column

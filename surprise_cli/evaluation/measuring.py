@@ -1,7 +1,7 @@
 """Fit, map, reduce: the one way from a system's lists to their `Measurements`.
 
-What all users share, such as a space, is fitted on first use and kept by the `SpaceCache`. Each block of lists is
-evaluated against that on the executor, with no sight of the others. Each measure then pools its blocks.
+Each measure fits what all users share, once. Each block of lists is evaluated against that on the executor, with no
+sight of the others. Each measure then pools its blocks.
 """
 
 from collections import Counter
@@ -53,8 +53,11 @@ def require_held_out(metrics: Sequence[Metric], available: bool, remedy: str) ->
             raise ConfigError(f"metric '{metric.name}' needs held-out ratings. {remedy}{other}.")
 
 
-def measure(context: Context, lists: Lists, plan: Plan) -> Measurements:
-    """For lists in the order of their users, all of whom have a history."""
+def measure(context: Context, lists: Lists, plan: Plan, served: Lists | None = None) -> Measurements:
+    """For lists in the order of their users, all of whom have a history.
+
+    `served` is the same users' lists before any item was dropped, by the positions of `context.widest`.
+    """
     counts: Counter[str] = Counter()
     if plan.past is None and any(metric.needs_limits for metric in plan.metrics):
         knows_all = context.ratings.known.lengths[lists.users] == context.spaces.size
@@ -62,12 +65,20 @@ def measure(context: Context, lists: Lists, plan: Plan) -> Measurements:
             raise DataError("Every listed user already knows the whole catalogue, so no list can surprise.")
         counts["users_with_no_unknown_item"] = int(knows_all.sum())
         lists = lists.where(~knows_all)
-    return Measurements.of(lists, evaluate(context, lists, plan).values(), counts)
+    return Measurements.of(lists, evaluate(context, lists, plan, served).values(), counts)
 
 
-def evaluate(context: Context, lists: Lists, plan: Plan) -> dict[Metric, Evaluated]:
+def evaluate(context: Context, lists: Lists, plan: Plan, served: Lists | None = None) -> dict[Metric, Evaluated]:
     """The same without the tables, in the order of the plan."""
-    evaluated = _in_blocks(context, lists, plan.where(lambda metric: not metric.other_model))
+    evaluated = _in_blocks(
+        context, lists, plan.where(lambda metric: not (metric.other_model or metric.sees_every_item))
+    )
+    if of_all := plan.where(lambda metric: metric.sees_every_item).metrics:
+        wide = context.widest
+        moves = wide.ratings.items.find(context.ratings.items)
+        served = lists.translated(items=moves) if served is None else served.where(np.isin(served.users, lists.users))
+        past = plan.past and Past(wide.ratings, Ragged(plan.past.known.starts, moves[plan.past.known.values]))
+        evaluated |= _in_blocks(wide, served, Plan(plan.spec, of_all, past=past))
     for metric in plan.metrics:
         if metric.other_model:
             other = context.in_model(metric.other_model)
@@ -84,6 +95,7 @@ def _in_blocks(context: Context, lists: Lists, plan: Plan) -> dict[Metric, Evalu
     whole = MetricContext(context.spaces, plan.spec, lists, plan.held_out, primitive, seed, plan.past, cut_off)
     if not len(lists):
         return {metric: Evaluated(metric, whole, lists.users, None) for metric in plan.metrics}
+    whole = replace(whole, fitted={metric.column: metric.fit(whole) for metric in plan.metrics})
     limits = None
     if any(metric.needs_limits for metric in plan.metrics):
         limits = limits_of(context, plan.spec, whole.known, lists.items.lengths, plan.availability)

@@ -9,6 +9,7 @@ import pandas as pd
 from surprise_cli.core.display_text import spoken
 from surprise_cli.core.statistics import SIGNIFICANT, UNTESTED, holm, unpaired
 from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.metrics.base import Metric
 
 HISTORY_SIZE = "history size"
 SMALLEST = 10  # Users. Smaller segments are put together.
@@ -88,6 +89,20 @@ def _within_bins(values: np.ndarray, inside: np.ndarray, bins: np.ndarray) -> fl
     shares = np.bincount(bins, inside) / np.maximum(np.bincount(bins), 1)
     residual = inside - shares[bins]
     return float(residual @ values / (residual @ residual)) if residual.any() else 0.0
+
+
+def worst_group(table: pd.DataFrame, metric: Metric) -> str:
+    """A sentence on the segment that is worst off by this measure, among those that are significantly so."""
+    rows = table[table.measure == metric.column]
+    worse_by = -rows.against_rest if metric.higher_is_better else rows.against_rest
+    clear = rows[(worse_by > 0) & (rows.p_holm < SIGNIFICANT)]
+    if not len(clear):
+        return "No group is clearly worse off than the rest." if len(rows) else ""
+    row = clear.sort_values("mean", ascending=metric.higher_is_better, kind="stable").iloc[0]
+    return (
+        f"The worst off are the {row.users:,} users with {row.attribute} {row.segment}: their {spoken(row.measure)} is "
+        f"{row['mean']:.2f}, against {row['mean'] - row.against_rest:.2f} for the rest."
+    )
 
 
 def segment_findings(table: pd.DataFrame, most: int = 6) -> list[str]:

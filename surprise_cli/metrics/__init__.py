@@ -1,7 +1,7 @@
 """Scores for lists: surprise and its limits, bubble depth and homogeneity, accuracy, and the rest."""
 
 from surprise_cli.core.families import Family
-from surprise_cli.metrics import accuracy, beyond_accuracy, serendipity
+from surprise_cli.metrics import accuracy, beyond_accuracy, narrowness, serendipity
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.bubble_depth import BubbleDepth
 from surprise_cli.metrics.homogeneity import Homogeneity
@@ -14,6 +14,12 @@ METRICS: Family[Metric] = Family(
     "metric",
     Metric,
     NormalisedSurprise,
+    narrowness.Narrowness,
+    narrowness.Breadth,
+    narrowness.LockedIn,
+    narrowness.ContentNarrowness,
+    narrowness.ContentBreadth,
+    narrowness.ContentLockedIn,
     BubbleDepth,
     Homogeneity,
     accuracy.Precision,

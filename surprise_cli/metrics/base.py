@@ -76,6 +76,8 @@ class Metric(Component):
     needs_primitive: ClassVar[bool] = False
     needs_limits: ClassVar[bool] = False  # Whether `pool` reads `context.limits`.
     reads_space: ClassVar[bool] = True  # If not, it is cheap, and no choice of space moves it.
+    # Whether it is given the lists as served: over every item that any input names, and with -1 for any other.
+    sees_every_item: ClassVar[bool] = False
 
     @property
     def reads_held_out(self) -> bool:
@@ -101,6 +103,9 @@ class Metric(Component):
     @property
     def how_to_read(self) -> str:
         return self.caption or inspect.cleandoc(type(self).__doc__ or "").partition("\n")[0]
+
+    def fit(self, context: MetricContext) -> Any:
+        """Whatever all users share. Each block finds it in `context.fitted`, under this measure's column."""
 
     def evaluate(self, context: MetricContext) -> np.ndarray | float | Values:
         """An array with a value for each list, NaN where it is undefined; or one number for the whole system."""

@@ -12,7 +12,7 @@ from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.metrics.base import ListMetric, Values
 from surprise_cli.metrics.context import MetricContext
-from surprise_cli.metrics.findings import NO_ANSWER, OWN_CHOICES, POPULAR, RANDOM, Evidence, Finding
+from surprise_cli.metrics.findings import NO_ANSWER, OWN_CHOICES, POPULAR, RANDOM, Evidence, Finding, Outcome
 from surprise_cli.space.models import MODELS, Model
 from surprise_cli.space.spaces import ItemRows, Space
 
@@ -36,13 +36,13 @@ class BubbleDepth(ListMetric):
     higher_is_better = False
     bounds = -1, 1
     yardsticks = OWN_CHOICES, POPULAR, RANDOM
-    question = "Are users kept close to their own history, in {aspect}?"
+    question = "Are the lists personalised, in {aspect}?"
     worsening = "users are kept closer to their own history"
     collapse = (
         "The lists have lost most of their tailoring to users, as when a recommender breaks or falls back on a "
         "default: check it."
     )
-    superlative = "encloses users most"
+    superlative = "is the most tailored"
     negligible = UNTAILORED
     caption = (
         "Whether each listed item is closer to the history of the user who got it than to those of 40 other people "
@@ -57,28 +57,25 @@ class BubbleDepth(ListMetric):
         return _depths(evaluated, context.listed, Peers.of(context), choosers)
 
     def finding(self, evidence: Evidence) -> Finding:
-        question = self.question.format(aspect=evidence.model.aspect)
-        depth = evidence.estimates[self.column]
+        context, depth = evidence.context, evidence.estimates[self.column]
+        question = self.question.format(aspect=context.spec.model.aspect)
         if not depth.tested:
-            return Finding(question, NO_ANSWER, "Too few users could be compared with others.", "unknown")
+            return Finding(question, NO_ANSWER, "Too few users could be compared with others.")
         said = (
             f"Bubble depth is {depth.text('.2f')}, where 0 is no closer than to a stranger's history and 1 is always "
-            f"closer; items are alike when {evidence.model.alike}."
+            f"closer; items are alike when {context.spec.model.alike}."
         )
         # A known item counts +1, even in a list that ignores its user. This is the share that chance would make known.
-        chance = min(evidence.by_user.already_known.mean(), evidence.known_to[evidence.lists.items.values].mean())
+        known_to = context.ratings.popularity[context.listed.values] / len(context.ratings.with_history)
+        chance = min(evidence.by_user.already_known.mean(), known_to.mean())
         if chance >= NOTABLE:
             said += f" About {chance:.2f} of it comes from listed items that users would know by chance."
-        gap = evidence.gaps.get(OWN_CHOICES)
-        if depth.ci_high < -UNTAILORED:
-            return Finding(question, "No, they are sent away from it", said, "not personalised")
-        if depth.ci_high - chance < UNTAILORED:
-            return Finding(question, "No, the lists are hardly tailored to it", said, "not personalised")
-        if depth.ci_low <= chance:
-            return Finding(question, NO_ANSWER, said, "unknown")
-        if gap and gap.ci_low > 0 and gap.mean > NOTABLE:
-            return Finding(question, "Yes, closer than they keep themselves", said, "personalised")
-        return Finding(question, "Closer than to a stranger's, as any personalised list is", said, "personalised")
+        if depth.ci_high - chance >= UNTAILORED:
+            answer = "Yes" if depth.ci_low > chance else NO_ANSWER
+            return Finding(question, answer, said, rules_out=(Outcome.NOT_PERSONALISED,))
+        size = "The lists fit their own users hardly better than they fit strangers."
+        advice = "Check the ids: bestsellers, random items and lists that went to the wrong users all look like this."
+        return Finding(question, "No", said, Outcome.NOT_PERSONALISED, size, advice)
 
 
 class DepthInOtherModel(BubbleDepth):

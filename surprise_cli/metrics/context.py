@@ -1,11 +1,15 @@
 """What a measure is given."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from surprise_cli.core import defaults
+from surprise_cli.core.memo import Memo
 from surprise_cli.data.held_out import HeldOut
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
@@ -43,6 +47,8 @@ class MetricContext:
     past: Past | None = None
     cut_off: int = 0  # The length of the system's longest list, so that a short list gains nothing by being short.
     limits: ListLimits | None = None  # For `pool`, if the measure needs them.
+    fitted: Mapping[str, Any] = field(default_factory=dict)  # What each measure's `fit` gave, by its column.
+    _shared: Memo = field(default_factory=Memo, init=False)
 
     def take(self, rows: np.ndarray | slice) -> MetricContext:
         """For some of the lists."""
@@ -52,6 +58,14 @@ class MetricContext:
         primitive = None if self.primitive is None else self.primitive.take(rows)
         past = self.past and Past(self.past.ratings, self.past.known.take(rows))
         return replace(self, lists=self.lists.take(rows), primitive=primitive, past=past, limits=None)
+
+    def shared[T](self, key: Hashable, build: Callable[[], T]) -> T:
+        """Something that several measures need of these lists, worked out once."""
+        return self._shared.get(key, build)
+
+    def mean_over_users(self, values: np.ndarray) -> np.ndarray:
+        """Of an array with a row for each list. A user with several lists counts once, and NaN is left out."""
+        return pd.DataFrame(values).groupby(self.lists.users).mean().mean().to_numpy().squeeze()
 
     @property
     def listed(self) -> Ragged:

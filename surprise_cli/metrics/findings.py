@@ -2,13 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from enum import StrEnum
 
-import numpy as np
 import pandas as pd
 
 from surprise_cli.core.statistics import Estimate
-from surprise_cli.data.lists import Lists
-from surprise_cli.space.models import Model
+from surprise_cli.metrics.context import MetricContext
 
 # The yardsticks.
 POPULAR = "popular"
@@ -16,6 +15,17 @@ RANDOM = "random"
 OWN_CHOICES = "own choices"
 
 NO_ANSWER = "Cannot tell"
+
+
+class Outcome(StrEnum):
+    """The verdict's answers. Where several hold, the earlier leads: one list for all explains whatever else it is."""
+
+    SAME_FOR_EVERYONE = "same for everyone"
+    LOCKED_IN = "locked in"
+    NARROW = "narrow"
+    NOT_PERSONALISED = "not personalised"
+    OPEN = "open"
+    CANNOT_TELL = "cannot tell"
 
 
 @dataclass(frozen=True)
@@ -26,10 +36,8 @@ class Evidence:
     yardsticks: dict[str, Estimate]  # Of this measure, by yardstick.
     gaps: dict[str, Estimate]  # Likewise: the system less the yardstick, paired by user.
     by_user: pd.DataFrame
-    lists: Lists
     counts: Counter[str]
-    model: Model  # That this measure was taken in.
-    known_to: np.ndarray  # For each item, the share of users who know it.
+    context: MetricContext  # That this measure was taken in.
     popularity_correlation: float  # Spearman's rho between an item's surprise and its popularity, for a typical user.
 
 
@@ -38,7 +46,11 @@ class Finding:
     question: str
     answer: str
     evidence: str
-    outcome: str = ""  # What it adds to the verdict's one answer, if anything.
+    outcome: Outcome | None = None  # What it adds to the verdict's one answer. The next three go with it.
+    summary: str = ""  # Its size in plain words.
+    advice: str = ""
+    ranks_groups: str = ""  # The column that tells which group of users is worst off.
+    rules_out: tuple[Outcome, ...] = ()  # What no other finding may then claim.
 
     def __str__(self) -> str:
         return f"{self.question} {self.answer}. {self.evidence}"

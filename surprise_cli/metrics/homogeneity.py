@@ -6,11 +6,12 @@ from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import run_starts
 from surprise_cli.metrics.base import Metric, Values
 from surprise_cli.metrics.context import MetricContext
-from surprise_cli.metrics.findings import NO_ANSWER, POPULAR, RANDOM, Evidence, Finding
+from surprise_cli.metrics.findings import NO_ANSWER, POPULAR, RANDOM, Evidence, Finding, Outcome
 
 # As shares of the way from random lists to the most popular items.
 MOSTLY_DIFFERENT = 0.25
 MOSTLY_THE_SAME = 0.75
+_ROOM_TO_DIFFER = 0.05  # In a tiny catalogue, even random lists are much the same.
 
 
 class Homogeneity(Metric):
@@ -40,14 +41,16 @@ class Homogeneity(Metric):
         if evidence.yardsticks:
             none, all_alike = evidence.yardsticks[RANDOM].mean, evidence.yardsticks[POPULAR].mean
             said += f", against {all_alike:.1%} for the most popular items and {none:.1%} for random ones"
-        reach = evidence.lists.reach
+        size = f"{said}."
+        reach = evidence.context.lists.reach
         said += (
             f". The lists hold {np.count_nonzero(reach):,} distinct items, and the most served is in "
-            f"{reach.max() / len(evidence.lists):.0%} of them."
+            f"{reach.max() / len(evidence.context.lists):.0%} of them."
         )
         low, high = (none + share * (all_alike - none) for share in (MOSTLY_DIFFERENT, MOSTLY_THE_SAME))
-        if shared.ci_low >= high:
-            return Finding(self.question, "Largely, yes", said)
+        if shared.ci_low >= high and all_alike - none > _ROOM_TO_DIFFER:
+            advice = "Check whether the recommender has fallen back on bestsellers, or on one list for all."
+            return Finding(self.question, "Largely, yes", said, Outcome.SAME_FOR_EVERYONE, size, advice)
         if shared.ci_high <= low:
             return Finding(self.question, "Mostly not", said)
         return Finding(self.question, NO_ANSWER if shared.ci_high - shared.ci_low > high - low else "Partly", said)

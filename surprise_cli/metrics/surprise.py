@@ -1,6 +1,7 @@
 """Normalised surprise: where a list lies between the least and the most on offer (Lima 2019, Eq. 47)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from surprise_cli.core.statistics import Estimate
 from surprise_cli.core.store import Arrays
 from surprise_cli.metrics.base import ListMetric, Values
 from surprise_cli.metrics.context import MetricContext
-from surprise_cli.metrics.findings import NO_ANSWER, POPULAR, RANDOM, Evidence, Finding
+from surprise_cli.metrics.findings import NO_ANSWER, POPULAR, RANDOM, Evidence, Finding, Outcome
 from surprise_cli.metrics.limits import Range
 
 SURPRISE = "normalised_surprise"
 FOLLOWS_POPULARITY = 0.7  # Beyond this rank correlation, surprise is mostly popularity or its opposite.
+_MOSTLY_KNOWN = 0.5
 _PLAIN_MEANS = ("surprise", "normalised_low", "normalised_high", "normalised_greedy", "exact", "already_known")
 _ROUNDING = 1e-6  # Of the maximum: differences below this are float32 noise.
 
@@ -93,7 +95,13 @@ class NormalisedSurprise(ListMetric):
                 f" In this space an item's surprise is mostly its {'obscurity' if rho < 0 else 'popularity'} (rank "
                 f"correlation with popularity {rho:+.2f}), so this number alone does not show a bubble."
             )
-        return Finding(self.question, f"{delivered.mean:.0%}", said)
+        finding = Finding(self.question, f"{delivered.mean:.0%}", said)
+        if (known := evidence.by_user.already_known.mean()) <= _MOSTLY_KNOWN:
+            return finding
+        # Lists that echo a history are exactly as wide as it is.
+        echo = f"{known:.0%} of the listed items were already known to their user, so their breadth shows nothing."
+        advice = "To judge the new items alone, pass `--new-only`."
+        return replace(finding, outcome=Outcome.CANNOT_TELL, summary=echo, advice=advice, rules_out=(Outcome.OPEN,))
 
     def cautions(self, evidence: Evidence) -> Iterator[str]:
         if (unscored := evidence.by_user[self.column].isna().mean()) > 0.1:
@@ -107,7 +115,7 @@ class NormalisedSurprise(ListMetric):
                 "judge only the new ones, pass --new-only. If the ratings go on after the lists were made, cut them "
                 "there."
             )
-        if (repeated := evidence.counts["listed_items_repeated"] / len(evidence.lists.items.values)) >= 0.01:
+        if (repeated := evidence.counts["listed_items_repeated"] / len(evidence.context.listed.values)) >= 0.01:
             yield f"{repeated:.0%} of the listed items repeat an item higher in the same list."
 
 

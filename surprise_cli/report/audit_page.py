@@ -81,6 +81,10 @@ def _score_sections(result: Score) -> Iterator[Section]:
     yield Section("Side by side", text, exhibits)
 
     judged = {name: measured for name, measured in audit.systems.items() if name != result.baseline}
+    text = "The interests that fill most of the lists. Lists can be narrow for each user, and wide over all of them."
+    yield Section(
+        "Interests", text, list(tables.interests_tables(result.interests[result.interests.system.isin(judged)]))
+    )
     of_users = _of_each_user(next(iter(judged.values())))
     exhibits = [_narrow(metric, partial(draw.spread_of_users, audit, metric)) for metric in of_users]
     yield Section("How users are spread", "A mean can hide a group of users who fare quite differently.", exhibits)

@@ -14,7 +14,6 @@ from surprise_cli.evaluation.drift.verdict import SLIGHT
 from surprise_cli.evaluation.study.results import GridResult, Panel
 from surprise_cli.metrics.accuracy import Accuracy, main_accuracy
 from surprise_cli.metrics.base import Metric
-from surprise_cli.metrics.findings import OWN_CHOICES
 from surprise_cli.metrics.surprise import FOLLOWS_POPULARITY
 
 
@@ -24,8 +23,9 @@ def findings(result: GridResult) -> Iterator[str]:
     longest = max(panel.top_n for panel in result.panels)
     panels = [panel for panel in result.panels if panel.top_n == longest]
     prefix = f"At top {longest}: " if len(panels) < len(result.panels) else ""
-    if len(panels) == 1 and len(panels[0].audit.systems) > 1:
-        yield from (prefix + sentence for sentence in _leaders(panels[0].audit))
+    audit = panels[0].audit
+    if len(panels) == 1 and len(audit.systems) > 1:
+        yield from (prefix + sentence for metric in _contested(audit) for sentence in _lead(audit, metric))
     elif len(panels) > 1:
         yield from (prefix + sentence for sentence in _leaders_across_spaces(panels))
     yield from _inaccurate(panels)
@@ -58,7 +58,7 @@ def _lead(audit: Audit, metric: Metric) -> Iterator[str]:
     p = p_between(audit, measure, first, second)
     figures = f"{spoken(measure)} {means[first]:.3f}, against {means[second]:.3f} for {second}"
     if all(each.estimate(measure).ci_high < metric.negligible for each in audit.systems.values()):
-        yield f"No algorithm has a {spoken(measure)} to speak of: each is under {metric.negligible:g}."
+        yield f"No algorithm has any {spoken(measure)} to speak of: each is under {metric.negligible:g}."
     elif p < SIGNIFICANT:
         is_slight = metric.worsening and means[first] - means[second] < SLIGHT
         size = f", but slight: under {SLIGHT}" if is_slight else ""
@@ -77,14 +77,6 @@ def _contested(audit: Audit) -> list[Metric]:
     """Accuracy, and each other measure that has a word for its leader."""
     others = [metric for metric in audit.metrics if metric.superlative and not isinstance(metric, Accuracy)]
     return [*filter(None, [main_accuracy(audit.metrics)]), *others]
-
-
-def _leaders(audit: Audit) -> Iterator[str]:
-    own_choices = audit.yardsticks.get(OWN_CHOICES)
-    for metric in _contested(audit):
-        yield from _lead(audit, metric)
-        if own_choices and (own := own_choices.estimate(metric.column).text()):
-            yield f"What users chose by themselves has a {spoken(metric.column)} of {own}."
 
 
 def _leaders_across_spaces(panels: list[Panel]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Tables that the terminal, the pages and the Markdown summary share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from surprise_cli.evaluation.drift.result import Drift
 from surprise_cli.evaluation.measurements import Measurements
 from surprise_cli.metrics.findings import OWN_CHOICES
 from surprise_cli.report.parts import ReportTable, interval_of, with_interval
+
+INTERESTS_SHOWN = 8
 
 
 def named_systems(audit: Audit) -> dict[str, Measurements]:
@@ -59,6 +61,17 @@ def differences_table(tests: pd.DataFrame) -> ReportTable:
     frame["difference"] = with_interval(tests.difference, tests.ci_low, tests.ci_high, signed=True)
     caption = "Paired differences, first less second. p_holm is corrected for the number of pairs."
     return ReportTable("differences", caption, frame.assign(p_holm=tests.p_holm))
+
+
+def main_interests(interests: pd.DataFrame) -> pd.DataFrame:
+    """For each system and aspect, those that fill most of its lists."""
+    return interests.groupby(["system", "aspect"], sort=False).head(INTERESTS_SHOWN)
+
+
+def interests_tables(interests: pd.DataFrame) -> Iterator[ReportTable]:
+    for (system, aspect), rows in main_interests(interests).groupby(["system", "aspect"], sort=False):
+        shares = {f"share of {side}": rows[side].map("{:.1%}".format) for side in ("lists", "histories")}
+        yield ReportTable("interests", f"{system}, in {aspect}.", pd.DataFrame(shares | {"interest": rows.label}))
 
 
 def segments_table(segments: pd.DataFrame, system: str) -> ReportTable:

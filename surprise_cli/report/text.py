@@ -16,7 +16,8 @@ _FALLS_SHOWN = 5
 
 
 def verdict_text(verdict: Verdict) -> str:
-    lines = [wrapped(f"The verdict on {verdict.system}")]
+    lines = [wrapped(f"The verdict on {verdict.system}: {verdict.headline}")]
+    lines += [wrapped(line, "  ") for line in (*verdict.reasons, f"Next: {verdict.next_step}")] + [""]
     for finding in verdict.findings:
         lines += [wrapped(f"{finding.question} {finding.answer}.", "- "), wrapped(finding.evidence, "  ")]
     lines += [wrapped(caution, "! ") for caution in verdict.cautions]
@@ -34,12 +35,12 @@ def _texts(*shown: ReportTable) -> list[str]:
 
 
 def score_text(result: Score) -> str:
-    parts = _texts(tables.systems_table(result.audit), tables.differences_table(result.audit.between_systems))
+    parts = [verdict_text(verdict) for system, verdict in result.verdicts.items() if system != result.baseline]
+    parts += _texts(tables.systems_table(result.audit), tables.differences_table(result.audit.between_systems))
     for system, segments in result.segments.groupby("system", sort=False):
         if system != result.baseline:
             parts += _texts(tables.segments_table(segments, system))
             parts += ["".join(wrapped(finding, "- ") + "\n" for finding in segment_findings(segments))]
-    parts += [verdict_text(verdict) for system, verdict in result.verdicts.items() if system != result.baseline]
     return "\n".join(filter(None, [*parts, *_gate_text(result.gate)]))
 
 
@@ -63,17 +64,12 @@ def _gate_markdown(gate: Gate) -> list[str]:
 
 def score_markdown(result: Score) -> str:
     table = tables.systems_table(result.audit)
-    parts = [
-        "### Filter-bubble audit\n",
-        *_gate_markdown(result.gate),
-        as_markdown(table),
-        markdown_text(table.caption) + "\n",
-    ]
+    parts = ["### Filter-bubble audit\n", *_gate_markdown(result.gate)]
     for system, verdict in result.verdicts.items():
         if system != result.baseline:
-            answers = [f"{finding.question} {finding.answer}." for finding in verdict.findings]
-            parts += [f"**{markdown_text(system)}**\n", _bullets([*answers, *verdict.cautions])]
-    return "\n".join(parts)
+            parts.append(f"**{markdown_text(system)}: {verdict.headline}**\n")
+            parts.append(_bullets([*verdict.reasons, f"Next: {verdict.next_step}", *verdict.cautions]))
+    return "\n".join([*parts, as_markdown(table), markdown_text(table.caption) + "\n"])
 
 
 def drift_markdown(result: Drift) -> str:
@@ -98,15 +94,18 @@ def _shared_json(result: Score | Drift) -> dict[str, Any]:
 def score_json(result: Score) -> dict[str, Any]:
     """The first system's figures, then everything."""
     systems = result.summary[~result.summary.yardstick]
-    bubble = [metric.column for metric in result.audit.metrics[1:] if metric.question]
-    names = ["users", "mean", "ci_low", "ci_high", *bubble, "already_known", "limits", "model", "distance"]
-    return systems.iloc[0][names].to_dict() | {
+    measures = result.audit.systems[result.verdict.system].measures[1:]
+    names = ["users", "mean", "ci_low", "ci_high", *measures, "already_known", "limits", "model", "distance"]
+    return {
+        "outcome": result.verdict.outcome,
+        **systems.iloc[0][names].to_dict(),
         "verdict": str(result.verdict),
         "verdicts": [asdict(verdict) for verdict in result.verdicts.values()],
         "systems": systems,
         "yardsticks": result.summary[result.summary.yardstick],
         "comparisons": result.comparisons,
         "tests": result.tests,
+        "interests": tables.main_interests(result.interests),
         **_shared_json(result),
     }
 

@@ -1,5 +1,8 @@
 """Each kind of system, broken ones above all, gets its own words."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,29 +19,33 @@ def shop():
     return Evaluator(ratings[~is_held], held_out=ratings[is_held], items=items), ratings[~is_held], ratings[is_held]
 
 
-def answers(result):
-    return [finding.answer for finding in result.verdict.findings]
+def answers(result, question):
+    return [finding.answer for finding in result.verdict.findings if finding.question.startswith(question)]
 
 
-def test_a_tailored_system_is_set_against_users_own_choices_in_taste_and_in_content(shop):
-    evaluator, training, held = shop
+def test_the_answer_comes_first_with_its_size_and_a_next_step_and_needs_nothing_held_out(shop):
+    evaluator, training, _ = shop
     lists = evaluator.recommend({"name": "puresvd", "rank": 20})
     result = evaluator.score(lists)
-    assert answers(result)[:3] == ["Yes, closer than they keep themselves"] * 2 + ["Mostly not"]
-    assert "in taste?" in str(result.verdict) and "they share topics" in str(result.verdict)
-    assert result.verdict.cautions == ()
-    own = result.summary.set_index("system").bubble_depth["own choices"]
-    assert (
-        own == evaluator.evaluate(held[["user_id", "item_id"]], ["bubble_depth"], drop_unknown=True).bubble_depth.mean()
-    )
-    blind = score(training, lists)
-    assert "Yes" not in answers(blind)[0]
+    row = result.users[["list_concentration", "history_concentration"]].mean()
+    listed, own = 10 / (1 + 9 * row)
+    size = f"lists span {listed:.1f} interests, where these people's histories span {own:.1f}"
+    assert str(result.verdict).startswith(f"Narrow. In taste, {size}.")
+    assert "need not be harmful" in result.verdict.next_step and "their own runs of ten" in str(result.verdict)
+    assert answers(result, "Are the lists personalised") == ["Yes"] * 2 and result.verdict.cautions == ()
+    assert "by themselves" not in str(result.verdict) and "own choices" in result.summary.system.tolist()
+    assert score(training, lists).verdict.reasons[0] == result.verdict.reasons[0]
 
 
-def test_bestsellers_are_not_a_deep_bubble_but_the_same_for_everyone(shop):
-    result = shop[0].score(shop[0].recommend("popular"))
-    assert answers(result)[:3] == ["No, the lists are hardly tailored to it"] * 2 + ["Largely, yes"]
-    assert "mostly its obscurity" in str(result.verdict)
+def test_the_terminal_the_json_and_the_summary_for_a_pull_request_lead_with_the_answer(shop, cli):
+    shop[1].to_csv("train.csv", index=False)
+    shop[0].recommend("popular").to_csv("top.csv", index=False)
+    given = "score", "--ratings", "train.csv", "--lists", "top.csv", "--limits", "greedy"
+    assert cli(*given, "--markdown", "pr.md").stdout.startswith("The verdict on top: Same for everyone, ")
+    assert Path("pr.md").read_text().splitlines()[2].startswith("**top: Same for everyone, ")
+    printed = json.loads(cli(*given, "--json").stdout)
+    assert next(iter(printed.items())) == ("outcome", "same for everyone")
+    assert "not personalised" in printed["verdicts"][0]["outcomes"] and {"breadth", "locked_in"} < set(printed)
 
 
 @pytest.mark.parametrize("fault", ["random", "wrong users"])
@@ -46,18 +53,19 @@ def test_a_broken_system_is_not_told_that_all_is_well(shop, fault):
     lists = shop[0].recommend("random" if fault == "random" else "als")
     if fault == "wrong users":
         lists["user_id"] = lists.user_id % 400 + 1
-    cautions = " ".join(shop[0].score(lists).verdict.cautions)
-    assert "Nothing shows that these lists are personalised" in cautions
-    assert ("than random lists" in cautions) == (fault == "random")
+    verdict = shop[0].score(lists).verdict
+    assert "not personalised" in verdict.outcomes and "open" not in verdict.outcomes
+    assert ("than random lists" in " ".join(verdict.cautions)) == (fault == "random")
 
 
 def test_known_items_show_tailoring_only_beyond_chance(shop):
     evaluator, training, _ = shop
     bestsellers = dict.fromkeys(training.user_id, training.item_id.value_counts().index[:10])
     result = evaluator.score(long_form(bestsellers))
-    assert result.summary.bubble_depth[0] > 0.3 and answers(result)[0] == "No, the lists are hardly tailored to it"
+    assert result.summary.bubble_depth[0] > 0.3 and answers(result, "Are the lists personalised")[0] == "No"
+    assert "mostly its obscurity" in str(result.verdict)
     buy_again = training.groupby("user_id").head(10)[["user_id", "item_id"]]
-    assert answers(evaluator.score(buy_again))[0] == "Yes, closer than they keep themselves"
+    assert answers(evaluator.score(buy_again), "Are the lists personalised")[0] == "Yes"
 
 
 def test_known_items_are_reported_and_can_be_left_out(shop):

@@ -79,7 +79,7 @@ def test_the_pages_lead_with_the_verdict_and_show_who_is_enclosed(pages):
     )
     html = Path("score.html").read_text()
     assert (
-        "Accuracy against bubble depth" in titles["score"]
+        "Accuracy against narrowness" in titles["score"]
         and "users&#39; own choices" in html
         and "already known" in html
     )

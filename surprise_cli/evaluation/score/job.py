@@ -13,8 +13,16 @@ from surprise_cli.data.sampling import sample_users
 from surprise_cli.evaluation.audit import Audit, audit, bubble_metrics
 from surprise_cli.evaluation.context import Context
 from surprise_cli.evaluation.gates import Attendance, score_gate, unequal_lengths
-from surprise_cli.evaluation.inputs import announce, match, parse_metrics, plan_for, read_one_system, read_segments
-from surprise_cli.evaluation.measurements import Measurements
+from surprise_cli.evaluation.inputs import (
+    announce,
+    as_served,
+    match,
+    parse_metrics,
+    plan_for,
+    read_one_system,
+    read_segments,
+)
+from surprise_cli.evaluation.measurements import Measurements, aligned
 from surprise_cli.evaluation.measuring import Plan, evaluate, measure
 from surprise_cli.evaluation.options import JobOptions, ListOptions, ScoreOptions
 from surprise_cli.evaluation.score.result import Score
@@ -45,7 +53,8 @@ def score(context: Context, options: ScoreOptions) -> Score:
     plan = plan_for(context, metrics, systems.values(), options)
     readings = context.reader.require_named_columns()
 
-    found = audit(context, systems, plan, options.yardsticks)
+    served = {name: as_served(context, file, options) for name, file in files.items()}
+    found = audit(context, systems, plan, options.yardsticks, served=served)
     attendance = {name: _attendance(matched[name], systems[name], found.systems[name]) for name in systems}
     gate = score_gate(context, found, plan, attendance, options, baseline)
     if options.users != "all":
@@ -59,10 +68,13 @@ def score(context: Context, options: ScoreOptions) -> Score:
 
 def evaluate_lists(context: Context, options: JobOptions) -> pd.DataFrame:
     metrics = parse_metrics(context, options.metrics)
-    matched = match(context, read_one_system(context, options.lists), options)
+    file = read_one_system(context, options.lists)
+    matched = match(context, file, options)
     plan = plan_for(context, metrics, [matched.lists], options)
     context.reader.require_named_columns()
-    columns = {metric.column: each.values.value for metric, each in evaluate(context, matched.lists, plan).items()}
+    served = as_served(context, file, options) if any(metric.sees_every_item for metric in metrics) else None
+    evaluated = evaluate(context, matched.lists, plan, served).values()
+    columns = {each.metric.column: aligned(each.values.value, each.users, matched.lists.users) for each in evaluated}
     announce(context.prepared.left_out + matched.left_out)
     return pd.DataFrame({"user_id": context.ratings.users.column(matched.lists.users)} | columns)
 

@@ -13,6 +13,8 @@ from surprise_cli.evaluation.measurements import Measurements, one_row_a_pair, w
 from surprise_cli.evaluation.segments import score_segments
 from surprise_cli.evaluation.verdict import Verdict
 from surprise_cli.io.reader import Reading
+from surprise_cli.metrics.interests.base import seen
+from surprise_cli.metrics.narrowness import Narrowness
 from surprise_cli.metrics.surprise import SURPRISE
 
 
@@ -21,14 +23,16 @@ class Score:
     """The result of `score`. Its tables are DataFrames, and are made when first asked for.
 
     Attributes:
-        verdict: The first system's, in plain words: print it. `verdicts` has each system's, by name.
+        verdict: The first system's, in plain words: print it, or read its `outcome`.
+            `verdicts` has each system's, by name.
         mean: The first system's mean normalised surprise.
         summary: A row for each system, then each `yardstick`. `mean`, `ci_low` and `ci_high` are normalised surprise;
-            `bubble_depth`, `homogeneity` and each metric have `_low`, `_high` and `_users` beside them.
+            `narrowness`, `breadth`, `locked_in` and every other measure have `_low`, `_high` and `_users` beside them.
         users: A row for each list. With several systems, a `system` column comes first.
         comparisons: A row for each pair of systems, with paired tests of every measure.
         tests: The same with a row for each pair and `measure`, followed by each system against each yardstick.
         segments: A row for each system, segment of users and measure.
+        interests: A row for each system, aspect and interest: its `label`, and its share of histories and of lists.
         gate: The `checks` of any thresholds, the `obstacles` to trusting them, and whether they `passed`.
         left_out: Counts of what was left out or flagged, under `ratings` and each system's name.
         readings: How each input was read.
@@ -55,7 +59,8 @@ class Score:
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        return {name: Verdict.of(self.audit, name, self._cautions[name]) for name in self.audit.systems}
+        segments = {name: self.segments[self.segments.system == name] for name in self.audit.systems}
+        return {name: Verdict.of(self.audit, name, self._cautions[name], own) for name, own in segments.items()}
 
     @property
     def verdict(self) -> Verdict:
@@ -87,6 +92,10 @@ class Score:
     def segments(self) -> pd.DataFrame:
         return _by_system({name: score_segments(each, self._attributes) for name, each in self.audit.systems.items()})
 
+    @cached_property
+    def interests(self) -> pd.DataFrame:
+        return _by_system({name: _interest_shares(measured) for name, measured in self.audit.systems.items()})
+
     def explain(self) -> pd.DataFrame:
         """A row for each listed item: its surprise, and the item that holds it down to that."""
         return _stacked({name: explained(measured, self.dataset) for name, measured in self.audit.systems.items()})
@@ -110,6 +119,19 @@ def explained(measured: Measurements, dataset: Dataset, rows: np.ndarray | None 
         frame["nearest_title"] = titles.take(nearest)
         frame["nearest_known_title"] = titles.take(nearest_known)
     return frame
+
+
+def _interest_shares(measured: Measurements) -> pd.DataFrame:
+    tables = []
+    for each in measured.evaluated.values():
+        if isinstance(each.metric, Narrowness):
+            context = each.context
+            interests = context.fitted[each.metric.column]
+            table = pd.DataFrame({"aspect": each.metric.aspect, "label": pd.array(interests.labels, "str")})
+            table["histories"] = interests.shares(context.known)
+            table["lists"] = interests.shares(seen(context.lists))
+            tables.append(table.query("histories + lists > 0").sort_values("lists", ascending=False, kind="stable"))
+    return pd.concat(tables)
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
