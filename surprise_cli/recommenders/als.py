@@ -3,13 +3,12 @@
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.hashing import digest
 from surprise_cli.core.kernels import regrouping_kernel
 from surprise_cli.core.seeds import generator
 from surprise_cli.core.store import Arrays
 from surprise_cli.core.threads import blocks, parallel_map, progress, serial_blas
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
+from surprise_cli.recommenders.base import Recommender, Scorer, Training, products, stored_factors
 
 
 class Als(Recommender):
@@ -27,8 +26,7 @@ class Als(Recommender):
     steps: int = Field(3, ge=1, le=4096, description="Conjugate-gradient steps for each row in each iteration.")
 
     def fit(self, training: Training) -> Scorer:
-        key = digest(self.key, training.ratings.known_key, training.seed)
-        model = training.spaces.store_for(self).arrays("factors", self.label, key, lambda: self._train(training))
+        model = stored_factors(self, training, lambda: self._train(training))
         return lambda users: products(model["users"][users], model["items"])
 
     def _train(self, training: Training) -> Arrays:

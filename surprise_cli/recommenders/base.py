@@ -8,8 +8,10 @@ import numpy as np
 
 from surprise_cli.core.components import Component
 from surprise_cli.core.errors import DataError
+from surprise_cli.core.hashing import digest
 from surprise_cli.core.memo import footprint
 from surprise_cli.core.seeds import draws
+from surprise_cli.core.store import Arrays
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.lists import Availability, Lists
 from surprise_cli.data.ragged import Ragged
@@ -200,6 +202,12 @@ def _all_tie(lists: Lists) -> bool:
     assert lists.scores is not None
     best = lists.scores[lists.items.starts[lists.items.owners]]
     return bool(((lists.scores == best) | (lists.scores == -np.inf)).all())
+
+
+def stored_factors(algorithm: Recommender, training: Training, train: Callable[[], Arrays]) -> Arrays:
+    """What `train` gives, from the cache if it is there. Only who knows what, and the seed, may decide it."""
+    key = digest(algorithm.key, training.ratings.known_key, training.seed)
+    return training.spaces.store_for(algorithm).arrays("factors", algorithm.label, key, train)
 
 
 def products(users: np.ndarray, items: np.ndarray) -> np.ndarray:

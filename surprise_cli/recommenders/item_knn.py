@@ -8,7 +8,7 @@ from pydantic import Field
 from surprise_cli.core.kernels import kernel
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.recommenders.base import Recommender, Scorer, Training, history_scorer
-from surprise_cli.space.distances import Cosine, Distance
+from surprise_cli.space.distances import Cosine, as_similarities
 from surprise_cli.space.models import MODELS, Model
 from surprise_cli.space.neighbours import nearest_items
 from surprise_cli.space.spec import SpaceSpec
@@ -39,19 +39,14 @@ class ItemKnn(Recommender):
     def fit(self, training: Training) -> Scorer:
         assert training.spec
         items, distances = nearest_items(training.space, self.neighbours, reverse=False)
-        votes = _similarity(training.spec.distance, distances)
+        votes = as_similarities(training.spec.distance, distances)
+        if isinstance(training.spec.distance, Cosine):
+            votes = np.where(votes > 1e-6, votes, 0)
 
         def add(histories: Ragged, out: np.ndarray) -> None:
             _vote(items.view(np.uint32), votes, histories.starts, histories.values, out)
 
         return history_scorer(training, add)
-
-
-def _similarity(distance: Distance, distances: np.ndarray) -> np.ndarray:
-    if isinstance(distance, Cosine):
-        cosines = 1 - 2 * distances
-        return np.where(cosines > 1e-6, cosines, 0)
-    return 1 - distances if distance.bounded else 1 / (1 + distances)
 
 
 @kernel

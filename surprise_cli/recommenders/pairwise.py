@@ -6,12 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.hashing import digest
 from surprise_cli.core.kernels import regrouping_kernel
 from surprise_cli.core.seeds import below, generator, scramble
 from surprise_cli.core.store import Arrays
 from surprise_cli.core.threads import progress
-from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
+from surprise_cli.recommenders.base import Recommender, Scorer, Training, products, stored_factors
 
 
 class _Pairwise(Recommender):
@@ -26,8 +25,7 @@ class _Pairwise(Recommender):
         return 1
 
     def fit(self, training: Training) -> Scorer:
-        key = digest(self.key, training.ratings.known_key, training.seed)
-        model = training.spaces.store_for(self).arrays("factors", self.label, key, lambda: self._train(training))
+        model = stored_factors(self, training, lambda: self._train(training))
         return lambda users: products(model["users"][users], model["items"])
 
     def _train(self, training: Training) -> Arrays:
@@ -41,17 +39,8 @@ class _Pairwise(Recommender):
         seen = _fingerprints(pairs)
         for epoch in progress(range(self.epochs), self.name):
             rate = self.learning_rate * (1 - epoch / self.epochs)
-            _epoch(
-                users,
-                items,
-                pairs,
-                seen,
-                np.uint64(rng.integers(2**63)),
-                rate,
-                self.regularisation,
-                self.warp,
-                self._tries(),
-            )
+            state = np.uint64(rng.integers(2**63))
+            _epoch(users, items, pairs, seen, state, rate, self.regularisation, self.warp, self._tries())
         if not (np.isfinite(items).all() and np.isfinite(users).all()):
             raise DataError(f"Training of '{self.name}' diverged. Lower its learning_rate.")
         return {"users": users, "items": items}

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from surprise_cli.core.hashing import digest
 from surprise_cli.core.seeds import generator
 from surprise_cli.core.store import Arrays
 from surprise_cli.core.threads import blocks, progress, serial_torch
-from surprise_cli.recommenders.base import Recommender, Scorer, Training, products
+from surprise_cli.recommenders.base import Recommender, Scorer, Training, products, stored_factors
 
 
 class MultVae(Recommender):
@@ -28,10 +27,7 @@ class MultVae(Recommender):
     def fit(self, training: Training) -> Scorer:
         known = training.ratings.matrix(binary=True).astype(np.float32)
         known.data /= np.repeat(np.sqrt(np.diff(known.indptr)), np.diff(known.indptr))
-        key = digest(self.key, training.ratings.known_key, training.seed)
-        model = training.spaces.store_for(self).arrays(
-            "factors", self.label, key, lambda: self._train(known, training.seed)
-        )
+        model = stored_factors(self, training, lambda: self._train(known, training.seed))
         means = model["encoder"][:, : self.latent], model["encoder_bias"][: self.latent]
         return lambda users: products(known[users] @ means[0] + means[1], model["decoder"]) + model["decoder_bias"]
 
@@ -51,9 +47,8 @@ class MultVae(Recommender):
         }
         with serial_torch() as torch:
             tensor = torch.from_numpy
-            encoder, encoder_bias, decoder, decoder_bias = weights = [
-                tensor(w).requires_grad_() for w in model.values()
-            ]
+            weights = [tensor(array).requires_grad_() for array in model.values()]
+            encoder, encoder_bias, decoder, decoder_bias = weights
             optimiser = torch.optim.Adam(weights, self.learning_rate, fused=True)
             for epoch in progress(range(self.epochs), self.name):
                 order = rng.permutation(users)

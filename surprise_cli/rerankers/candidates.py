@@ -5,7 +5,7 @@ import numpy as np
 from surprise_cli.core.kernels import kernel
 from surprise_cli.core.store import Arrays
 from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable, whole_rows
-from surprise_cli.space.distances import Cosine
+from surprise_cli.space.distances import as_similarities
 
 _LARGEST_SCORE = 1e100  # Its square is still finite.
 _NO_ITEMS = np.empty(0, np.int32)
@@ -77,13 +77,7 @@ class Candidates:
     def similarities(self) -> np.ndarray:
         """`among` as similarities: the cosine; 1 - d for another distance of at most 1; and else 1 / (1 + d)."""
         if self._similarities is None:
-            distance = self._distances.distance
-            if isinstance(distance, Cosine):
-                self._similarities = 1 - 2 * self.among
-            elif distance.bounded:
-                self._similarities = 1 - self.among
-            else:
-                self._similarities = 1 / (1 + self.among)
+            self._similarities = as_similarities(self._distances.distance, self.among)
         return self._similarities
 
 

@@ -93,6 +93,13 @@ def as_dense(values: Matrix) -> np.ndarray:
     return values if isinstance(values, np.ndarray) else values.toarray()
 
 
+def as_similarities(distance: Distance, distances: np.ndarray) -> np.ndarray:
+    """The cosine itself; 1 - d for another distance of at most 1; and else 1 / (1 + d)."""
+    if isinstance(distance, Cosine):
+        return 1 - 2 * distances
+    return 1 - distances if distance.bounded else 1 / (1 + distances)
+
+
 def distance_from(function: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Distance:
     """A distance from a function like `between`. Nothing made with it is reused, as it may change."""
 
