@@ -1,5 +1,6 @@
 """Who knows which items."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,7 @@ from surprise_cli.data.ragged import Ragged, run_starts, stable_order
 
 # A value for each row of a log; or none, if the log has no such column.
 type Column = np.ndarray | Lazy[np.ndarray | None] | None
+type _Merged = Lazy[FirstAndLast | None]
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class Ratings:
     users: Ids
     items: Ids
     known: Ragged
-    _values: Lazy[FirstAndLast | None]
-    _times: Lazy[FirstAndLast | None]
+    _values: _Merged
+    _times: _Merged
     repeats: int = 0  # Rows of the log that rated an item again.
 
     @classmethod
@@ -165,8 +167,8 @@ class Ratings:
         """Some of the ratings, with users and items where they were."""
         if mask.all():
             return self
-        values = _masked(self._values, mask)
-        times = _masked(self._times, mask)
+        values = _changed(self._values, lambda column: column[mask])
+        times = _changed(self._times, lambda column: column[mask])
         return replace(self, known=self.known.keep(mask), _values=values, _times=times)
 
     def before(self, cut: float | np.ndarray) -> Ratings:
@@ -175,13 +177,10 @@ class Ratings:
         assert times is not None, "the caller has required times"
         settled = times.last < cut
 
-        def rewound(column: FirstAndLast | None) -> FirstAndLast | None:
-            if column is None:
-                return None
+        def rewound(column: FirstAndLast) -> FirstAndLast:
             return FirstAndLast(column.first, np.where(settled, column.last, column.first))
 
-        values = self._values
-        past = replace(self, _values=Lazy(lambda: rewound(values.get())), _times=Lazy.of(rewound(times)))
+        past = replace(self, _values=_changed(self._values, rewound), _times=Lazy.of(rewound(times)))
         return past.keep(times.first < cut)
 
     def over(self, catalogue: Ids) -> Ratings:
@@ -214,9 +213,9 @@ class Ratings:
         return Ratings.of(self.users, self.items, user, item, values, Lazy(times))
 
 
-def _masked(column: Lazy[FirstAndLast | None], mask: np.ndarray) -> Lazy[FirstAndLast | None]:
+def _changed(column: _Merged, change: Callable[[FirstAndLast], FirstAndLast]) -> _Merged:
     def build() -> FirstAndLast | None:
         whole = column.get()
-        return None if whole is None else whole[mask]
+        return None if whole is None else change(whole)
 
     return Lazy(build)

@@ -5,7 +5,6 @@ A quote counts only if it encloses a whole cell. Any other is part of the text, 
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import pyarrow as pa
 
@@ -46,7 +45,7 @@ def _standardise(text: str, separator: str, width: int | None, held: list[str], 
         return text, ""
     done = []
     end = 0
-    for cell in _quoted_cells(separator, more)(text):
+    for cell in _quoted_cell(separator, more).finditer(text):
         done.append(text[end : cell.start()])
         if cell.lastgroup == "unfinished":
             return "".join(done), text[cell.start() :]
@@ -64,13 +63,13 @@ def _is_standard(text: str, separator: str) -> bool:
     return all_match(pa.array([text], pa.large_binary()), rf"\A(?:{cell}[{separator}\n])*{cell}\z")
 
 
-def _quoted_cells(separator: str, more: bool) -> partial[Iterator[re.Match[str]]]:
+def _quoted_cell(separator: str, more: bool) -> re.Pattern[str]:
     ends_cell = rf" *+(?=[{separator}\n]|\Z)"
     forms = [rf'"(?P<doubled>{_DOUBLED})"{ends_cell}', rf'"(?P<escaped>{_ESCAPED})"{ends_cell}']
     if more:
         forms.append(rf'(?P<unfinished>"(?={_DOUBLED}\Z|{_ESCAPED}\Z).{{0,{files.MAX_LINE_BYTES}}}+\Z)')
     forms.append(rf'(?P<stray>"[^{separator}\n]*+)')
-    return partial(re.finditer, rf"(?<![^{separator}\n]) *+(?:{'|'.join(forms)})", flags=re.DOTALL)
+    return re.compile(rf"(?<![^{separator}\n]) *+(?:{'|'.join(forms)})", re.DOTALL)
 
 
 def _content(cell: re.Match[str]) -> str:

@@ -2,14 +2,17 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError, examples
+from surprise_cli.core.memo import Lazy
 from surprise_cli.io.cells import values
 from surprise_cli.io.cells.literals import VALUE_FIELD
 from surprise_cli.io.columns import USUAL_NAMES, is_index, plain
@@ -52,7 +55,7 @@ class Layout:
 
     def reading(self, kind: str, users: int | None, items: int | None) -> Reading:
         names = self.table.names
-        columns = {role: names[column] or "(index)" for role, column in sorted(self.roles.items(), key=_by_column)}
+        columns = {role: names[column] or "(index)" for role, column in sorted(self.roles.items(), key=itemgetter(1))}
         for role, span in self.spans.items():
             shown = [names[column] for column in span]
             columns[role] = " ".join(shown) if len(shown) <= 4 else f"{shown[0]} to {shown[-1]} ({len(shown)} columns)"
@@ -62,9 +65,20 @@ class Layout:
         unused = [names[column] for column in self.unused]
         return Reading(kind, self.table.source, len(self.table), users, items, columns, unused, notes)
 
+    def parsed_later[T](self, role: str, parse: Callable[[Table], T], context: InputContext) -> Lazy[T | None]:
+        """What `parse` makes of a table of this role's column alone, which is all that is held until then."""
+        if role not in self.roles:
+            return Lazy.of(None)
+        table = self.table.alone(self.roles[role])
+        advice = f"To go without the column, pass {context.option(role, 'none')}."
 
-def _by_column(role_and_column: tuple[str, int]) -> int:
-    return role_and_column[1]
+        def build() -> T:
+            try:
+                return parse(table)
+            except DataError as error:
+                raise DataError(f"{error} {advice}") from None
+
+        return Lazy(build)
 
 
 def infer_layout(table: Table, context: InputContext, has_ids: bool = True) -> Layout:

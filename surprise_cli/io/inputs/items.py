@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.memo import Lazy
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.items import Items, Topics
 from surprise_cli.io.cells import times, values
@@ -16,7 +15,7 @@ from surprise_cli.io.formats.loading import read_table
 from surprise_cli.io.inference.id_columns import require_match
 from surprise_cli.io.inference.layout import Layout, infer_layout
 from surprise_cli.io.inputs.topics import flagged_topics, read_topics
-from surprise_cli.io.tables import Source
+from surprise_cli.io.tables import Source, Table
 
 
 def read_items(source: Source, context: InputContext | None = None) -> Items:
@@ -31,7 +30,7 @@ def read_items(source: Source, context: InputContext | None = None) -> Items:
         _texts(layout, "title", item, len(ids)),
         _texts(layout, "description", item, len(ids)),
         _topics(layout, ids, item),
-        _arrivals(layout, context, item, len(ids)),
+        layout.parsed_later("arrival", lambda table: _arrivals(table, item, len(ids)), context),
     )
 
 
@@ -70,23 +69,11 @@ def _topics(layout: Layout, ids: Ids, item: np.ndarray) -> Topics | None:
     return read_topics(table, layout.roles["topics"], item, len(ids), has_asins or is_recbole_set)
 
 
-def _arrivals(layout: Layout, context: InputContext, item: np.ndarray, item_count: int) -> Lazy[np.ndarray | None]:
-    """Parsed on first use, since only a job over time needs them."""
-    if "arrival" not in layout.roles:
-        return Lazy.of(None)
-    table = layout.table.alone(layout.roles["arrival"])
-    advice = f"To go without the column, pass {context.option('arrival', 'none')}."
-
-    def build() -> np.ndarray | None:
-        try:
-            seconds = table.parsed(0, _dates_or_years)
-        except DataError as error:
-            raise DataError(f"{error} {advice}") from None
-        earliest = np.full(item_count, np.nan)
-        np.fmin.at(earliest, item, seconds)
-        return earliest
-
-    return Lazy(build)
+def _arrivals(table: Table, item: np.ndarray, item_count: int) -> np.ndarray:
+    """Each item's earliest, from a table of that one column. Only a job over time needs them."""
+    earliest = np.full(item_count, np.nan)
+    np.fmin.at(earliest, item, table.parsed(0, _dates_or_years))
+    return earliest
 
 
 def _dates_or_years(cells: values.Cells) -> np.ndarray:

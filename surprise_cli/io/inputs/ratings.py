@@ -1,13 +1,11 @@
 """Reading who knows which items."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.memo import Lazy
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.ratings import Ratings
 from surprise_cli.io.cells import times, values
@@ -28,8 +26,12 @@ def read_ratings(source: Source, context: InputContext | None = None) -> Ratings
     users, user = rows.table.ids(rows.roles["user"])
     items, item = rows.table.ids(rows.roles["item"])
     context.record(layout.reading(context.kind, len(users), len(items)))
-    value = _parsed_later(rows, "rating", values.numbers, context, items, item)
-    time = _parsed_later(rows, "time", times.seconds, context, items, item)
+
+    def subject(row: int) -> str:
+        return f" for item {quoted(items.names(item[[row]])[0])}"
+
+    value = rows.parsed_later("rating", lambda table: table.complete(0, values.numbers, subject), context)
+    time = rows.parsed_later("time", lambda table: table.complete(0, times.seconds, subject), context)
     return Ratings.of(users, items, user, item, value, time)
 
 
@@ -63,26 +65,3 @@ def _relevant_only(layout: Layout, context: InputContext, notes: list[str]) -> L
         raise DataError(f"{table.source}: {quoted(table.names[column])} judges every row not relevant.")
     notes.append(f"left out {counted(int((grades <= 0).sum()), 'row')} judged not relevant")
     return Layout(table.take(np.flatnonzero(grades > 0)), layout.roles)
-
-
-def _parsed_later(
-    layout: Layout,
-    role: str,
-    parse: Callable[[values.Cells], np.ndarray],
-    context: InputContext,
-    items: Ids,
-    item: np.ndarray,
-) -> Lazy[np.ndarray | None] | None:
-    """Until then, it holds on to this one column."""
-    if role not in layout.roles:
-        return None
-    table = layout.table.alone(layout.roles[role])
-    advice = f"To go without the column, pass {context.option(role, 'none')}."
-
-    def build() -> np.ndarray | None:
-        try:
-            return table.complete(0, parse, lambda row: f" for item {quoted(items.names(item[[row]])[0])}")
-        except DataError as error:
-            raise DataError(f"{error} {advice}") from None
-
-    return Lazy(build)
