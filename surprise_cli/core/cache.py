@@ -8,7 +8,7 @@ import shutil
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -40,15 +40,19 @@ class Usage(NamedTuple):
     entry: Path
 
 
+def installed_versions(libraries: Iterable[str]) -> dict[str, str]:
+    found = {}
+    for library in libraries:
+        with suppress(PackageNotFoundError):
+            found[library] = version(library)
+    return found
+
+
 @cache
 def code_version() -> str:
     """Any change to the source, or to a library that does the sums, makes for new entries."""
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    versions = []
-    for library in ("numpy", "scipy", "gensim", "pystemmer"):
-        with suppress(PackageNotFoundError):
-            versions.append(version(library))
-    return digest(*sources, *versions)
+    return digest(*sources, installed_versions(["numpy", "scipy", "gensim", "pystemmer"]))
 
 
 class Cache(Store):

@@ -124,14 +124,12 @@ def _choices(member: type[Component], key: str, given: Any, folder: Path) -> lis
 
 def _takes_lists(annotation: Any) -> bool:
     kind = get_origin(annotation) or annotation
-    if kind in (Any, object) or (isinstance(kind, type) and issubclass(kind, Iterable) and not _is_scalar(kind)):
+    if kind in (Any, object):
+        return True
+    # Text and components can be iterated over, but are single values.
+    if isinstance(kind, type) and issubclass(kind, Iterable) and not issubclass(kind, str | Component):
         return True
     return any(map(_takes_lists, get_args(annotation)))
-
-
-def _is_scalar(kind: type) -> bool:
-    """Text and components can be iterated over, but are single values."""
-    return issubclass(kind, str | Component)
 
 
 def _spellings(member: type[Component]) -> list[str | int]:

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 _DELAY = 1.0  # Seconds before a loop is shown.
@@ -38,19 +38,21 @@ class _StatusLine:
         self._is_ticking = False
         self._drawn = 0
 
-    def add(self, loop: _Loop) -> None:
+    @contextmanager
+    def showing(self, loop: _Loop) -> Iterator[_Loop]:
         with self._lock:
             self._loops.append(loop)
             if not self._is_ticking:
                 self._is_ticking = True
                 threading.Thread(target=self._tick, daemon=True).start()
-
-    def remove(self, loop: _Loop) -> None:
-        with self._lock:
-            self._loops.remove(loop)
-            others_show = any(other.elapsed >= _DELAY and not other.is_clock for other in self._loops)
-            if loop.elapsed >= _DELAY and not others_show:
-                self._draw("")
+        try:
+            yield loop
+        finally:
+            with self._lock:
+                self._loops.remove(loop)
+                others_show = any(other.elapsed >= _DELAY and not other.is_clock for other in self._loops)
+                if loop.elapsed >= _DELAY and not others_show:
+                    self._draw("")
 
     @contextmanager
     def cleared(self) -> Iterator[None]:
@@ -112,18 +114,9 @@ def _on_terminal() -> bool:
     return bool(sys.stderr) and sys.stderr.isatty()
 
 
-@contextmanager
-def clock(label: str) -> Iterator[None]:
+def clock(label: str) -> AbstractContextManager[object]:
     """On a terminal, show the time pass through steps that are no loop, such as compiling or inverting a matrix."""
-    if not _on_terminal():
-        yield
-        return
-    loop = _Loop(label, None, is_clock=True)
-    _line.add(loop)
-    try:
-        yield
-    finally:
-        _line.remove(loop)
+    return _line.showing(_Loop(label, None, is_clock=True)) if _on_terminal() else nullcontext()
 
 
 def progress[T](items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
@@ -136,11 +129,7 @@ def progress[T](items: Iterable[T], label: str | None, total: int | None = None)
 
 
 def _counted[T](items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
-    loop = _Loop(label, total)
-    _line.add(loop)
-    try:
+    with _line.showing(_Loop(label, total)) as loop:
         for item in items:
             yield item
             loop.done += 1
-    finally:
-        _line.remove(loop)

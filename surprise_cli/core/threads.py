@@ -52,7 +52,7 @@ def _cores() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise ConfigError(f"SURPRISE_THREADS is '{setting}'. Set it to a whole number from 1 up.")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def blocks(total: int, size: int) -> list[slice]:

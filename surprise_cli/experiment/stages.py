@@ -7,15 +7,14 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import asdict
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from surprise_cli.core.cache import Cache, code_version
+from surprise_cli.core.cache import Cache, code_version, installed_versions
 from surprise_cli.core.components import as_config, content_key, reusable
 from surprise_cli.core.display_text import spoken
 from surprise_cli.core.hashing import checksum, digest
@@ -191,7 +190,7 @@ class Run:
             self.manifest["tuned"] = result.tuning[result.tuning.chosen].drop(columns="chosen").to_dict("records")
 
     def _publish(self, draft: Path, earlier: dict[str, Any]) -> Path:
-        self.manifest["versions"] = _versions()
+        self.manifest["versions"] = {"python": platform.python_version()} | installed_versions(_LIBRARIES.split())
         if not _reaches(self.last, "recommend") and _reaches(earlier.get("stage", "fetch"), "recommend"):
             # An early stage has nothing to put in the place of finished results.
             folder = self.data_dir / "preprocessed" / self.config.name
@@ -225,11 +224,3 @@ def _write(tables: Tables, draft: Path) -> None:
             shutil.copyfile(draft / f"{alike[0]}.csv", draft / f"{name}.csv")
 
     parallel_map(write, names.values())
-
-
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for library in _LIBRARIES.split():
-        with suppress(PackageNotFoundError):
-            found[library] = version(library)
-    return found
