@@ -35,11 +35,8 @@ def generate(users: int = 400, items: int = 600, seed: int = 0) -> tuple[pd.Data
     series = np.arange(items)
     for item in np.flatnonzero(rng.random(items) < 0.15):
         series[item] = series[max(int(item) - 1, 0)]
-    mix = (
-        np.eye(len(genres))[main[series]]
-        + 0.5 * np.eye(len(genres))[second[series]]
-        + 0.3 * np.eye(len(genres))[third[series]]
-    )
+    pure = np.eye(len(genres))
+    mix = pure[main[series]] + 0.5 * pure[second[series]] + 0.3 * pure[third[series]]
     arrival = np.where(rng.random(items) < 0.7, 0, rng.integers(0, 300, items))
 
     def description(item: int) -> str:

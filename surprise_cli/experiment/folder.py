@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -85,18 +85,15 @@ class Results:
         copy_permissions(self._real, self._draft)
         return self._draft
 
-    def _carry(self, names: Iterable[str]) -> None:
-        for name in names:
-            copy = self._draft / name
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(self._real / name, copy, follow_symlinks=False)
-
     def publish(self, manifest: dict[str, Any]) -> None:
         """The results that were there move to `.previous`. Files that the user added stay."""
         self._require_ours()
         files = {name: checksum(self._draft / name) for name in _files(self._draft)}
         ours = {MANIFEST, *files, *self.manifest().get("files", ())}
-        self._carry(name for name in _files(self._real) if name not in ours)
+        for name in sorted(set(_files(self._real)) - ours):
+            copy = self._draft / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(self._real / name, copy, follow_symlinks=False)
         text = json.dumps({"format": FORMAT} | manifest | {"files": files}, indent=2, default=str)
         (self._draft / MANIFEST).write_text(text + "\n", encoding="utf-8")
         for path in self._draft.rglob("*"):

@@ -27,11 +27,6 @@ class Sources(NamedTuple):
     dialects: dict[str, Dialect]
 
 
-class _File(NamedTuple):
-    path: Path
-    encoding: str = "utf-8"
-
-
 def fetch(config: Config, data_dir: Path, origin: Path | None = None) -> Sources:
     """The config's own files, and those that its known dataset adds. `origin` is a copy of that dataset."""
     settings = config.dataset
@@ -48,11 +43,11 @@ def fetch(config: Config, data_dir: Path, origin: Path | None = None) -> Sources
         wanted.add("descriptions")
     wanted -= paths.keys()
     folder = data_dir / settings.name
-    files = _demo(folder) if settings.name == DEMO else _downloaded(settings.name, wanted, folder, origin)
-    for role, file in files.items():
+    known = _demo(folder) if settings.name == DEMO else _downloaded(settings.name, wanted, folder, origin)
+    for role, path in known.paths.items():
         if role in wanted:
-            paths[role] = file.path
-            dialects[role] = Dialect(encoding=file.encoding)
+            paths[role] = path
+            dialects[role] = known.dialects[role]
     return Sources(paths, dialects)
 
 
@@ -70,32 +65,33 @@ def _own_files(config: Config) -> dict[str, Path]:
     return paths
 
 
-def _demo(folder: Path) -> dict[str, _File]:
+def _demo(folder: Path) -> Sources:
     paths = {role: folder / f"synthetic_{role}.csv" for role in ("ratings", "items")}
     is_present = all(path.is_file() for path in paths.values())
     if not is_present:
         for table, path in zip(generate(), paths.values(), strict=True):
             write_table(table, path)
     log.info("fetch: %s the synthetic catalogue in %s", "reused" if is_present else "generated", folder)
-    return {role: _File(path) for role, path in paths.items()}
+    return Sources(paths, dict.fromkeys(paths, Dialect()))
 
 
-def _downloaded(name: str, wanted: set[str], folder: Path, origin: Path | None) -> dict[str, _File]:
+def _downloaded(name: str, wanted: set[str], folder: Path, origin: Path | None) -> Sources:
     downloads = KNOWN[name].downloads
-    files = {role: _File(folder / file, each.encoding) for each in downloads for role, file in each.files.items()}
+    paths = {role: folder / file for each in downloads for role, file in each.files.items()}
+    dialects = {role: Dialect(encoding=each.encoding) for each in downloads for role in each.files}
     if origin:
-        names = [file.path.name for file in files.values()]
+        names = [path.name for path in paths.values()]
         copied = copy_from(origin, names, folder, name)
         if not copied:
             raise DataError(f"{escaped(origin)} holds none of the files of {name}: {', '.join(names)}.")
         log.info("fetch: copied %s from %s", ", ".join(sorted(copied)), escaped(origin))
-    lacking = {role for role in wanted & files.keys() if not files[role].path.is_file()}
+    lacking = {role for role in wanted & paths.keys() if not paths[role].is_file()}
     needed = [each for each in downloads if _is_needed(each, lacking)]
     for each in needed:
         download(each, folder)
     if not needed and not origin:
         log.info("fetch: reused %s", folder)
-    return {role: file for role, file in files.items() if file.path.is_file()}
+    return Sources({role: path for role, path in paths.items() if path.is_file()}, dialects)
 
 
 def _is_needed(source: Download, lacking: set[str]) -> bool:

@@ -17,11 +17,8 @@ def report(result: ApproximationResult) -> Report:
     rows = result.summary.assign(space=space_names(result.summary)).astype({"d_min": float, "d_max": float})
     exhibits = list(_errors(rows))
     if len(result.effects):
-        exhibits.append(
-            ReportTable(
-                "effects", "The share of the variance that each set of factors explains.", result.effects, "Table 7"
-            )
-        )
+        caption = "The share of the variance that each set of factors explains."
+        exhibits.append(ReportTable("effects", caption, result.effects, "Table 7"))
     return Report(list(_findings(rows)), [Section("Greedy limits against the true ones", _DEFINITION, exhibits)])
 
 
@@ -47,9 +44,8 @@ def _errors(rows: pd.DataFrame) -> Iterator[Exhibit]:
     limits = rows.limits[0]
     if rows.pool.nunique() > 1:
         longest = rows[rows.length == rows.length.max()]
-        yield ReportTable(
-            "pools", f"d_min by the size of the pool, under {limits} limits.", _across(longest, "pool", "d_min")
-        )
+        caption = f"d_min by the size of the pool, under {limits} limits."
+        yield ReportTable("pools", caption, _across(longest, "pool", "d_min"))
         yield Figure("pools", "Greedy's error as the pool grows to the whole catalogue.", partial(_growth, longest))
     elif rows.length.nunique() > 1:
         for error in ("d_min", "d_max"):

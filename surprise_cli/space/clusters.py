@@ -28,9 +28,8 @@ class Region(NamedTuple):
 
 def regions(points: np.ndarray, label: str) -> list[Region]:
     """Every point is in one cluster of one region."""
-    centres, cluster_of = _k_means(
-        points, min(int(_CLUSTERS_BY_ROOT_OF_POINTS * len(points) ** 0.5), len(points) // 32 + 1), label
-    )
+    count = min(int(_CLUSTERS_BY_ROOT_OF_POINTS * len(points) ** 0.5), len(points) // 32 + 1)
+    centres, cluster_of = _k_means(points, count, label)
     _, district_of = _k_means(centres, len(points) // _REGION_POINTS + 1, label)
     items = np.lexsort((cluster_of, district_of[cluster_of])).astype(np.int32)
     cluster_of = cluster_of[items]
@@ -56,9 +55,8 @@ def _k_means(points: np.ndarray, count: int, label: str) -> tuple[np.ndarray, np
     centres = sample[:count].copy()
     for _ in range(_ROUNDS):
         nearest = _nearest_centres(sample, centres, label)
-        members = sp.csr_array(
-            (np.ones(len(sample), np.float32), (nearest, np.arange(len(sample)))), (count, len(sample))
-        )
+        entries = np.ones(len(sample), np.float32), (nearest, np.arange(len(sample)))
+        members = sp.csr_array(entries, (count, len(sample)))
         sizes = np.bincount(nearest, minlength=count)[:, None]
         np.divide(members @ sample, sizes, out=centres, where=sizes > 0)
     return centres, _nearest_centres(points, centres, label)

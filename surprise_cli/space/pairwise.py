@@ -61,6 +61,9 @@ class OwnTerms(NamedTuple):
     own: np.ndarray
     noise: np.ndarray
 
+    def take(self, items: np.ndarray | slice) -> OwnTerms:
+        return OwnTerms(self.own[items], self.noise[items])
+
 
 @dataclass(frozen=True)
 class Expansion:
@@ -73,10 +76,7 @@ class Expansion:
 
     def blocks(self, sums: BlockFunction) -> BlockFunction:
         def block(known: np.ndarray, columns: slice) -> np.ndarray:
-            terms = OwnTerms(self.item.own[columns], self.item.noise[columns])
-            out, lost = self._finished(
-                sums(known, columns), terms, OwnTerms(self.known.own[known], self.known.noise[known])
-            )
+            out, lost = self._finished(sums(known, columns), self.item.take(columns), self.known.take(known))
             # An item's distance to itself is always lost, and is rightly 0.
             doubtful = np.flatnonzero(lost > ((columns.start <= known) & (known < columns.stop)))
             if len(doubtful):

@@ -83,17 +83,12 @@ def anova(values: np.ndarray) -> Iterator[dict[str, object]]:
         spread = _centred(each, 0).T @ _centred(each, 0)
         explained, error = users * (each.mean(axis=0) ** 2).sum(), np.trace(spread)
         if freedom and error > 0:
-            f, epsilon, rest = (
-                explained / error * (users - 1),
-                error**2 / (freedom * (spread**2).sum()),
-                freedom * (users - 1),
-            )
-            p = {"p": fdtrc(freedom, rest, f), "p_gg": fdtrc(epsilon * freedom, epsilon * rest, f)}
-            yield (
-                {"effect": effect, "F": f, "df": freedom, "df_error": rest}
-                | p
-                | {"partial_eta2": explained / (explained + error)}
-            )
+            f = explained / error * (users - 1)
+            epsilon = error**2 / (freedom * (spread**2).sum())
+            rest = freedom * (users - 1)
+            row = {"effect": effect, "F": f, "df": freedom, "df_error": rest}
+            row |= {"p": fdtrc(freedom, rest, f), "p_gg": fdtrc(epsilon * freedom, epsilon * rest, f)}
+            yield row | {"partial_eta2": explained / (explained + error)}
 
 
 def _residual_variance(values: np.ndarray) -> float:
@@ -119,18 +114,15 @@ def contrasts(scores: Mapping[str, pd.Series]) -> tuple[pd.DataFrame, pd.DataFra
         # As nlme reports it: the maximum-likelihood variance, scaled for the fixed effects.
         variance, freedom = (_residual_variance(values) * users / (users - 1), models * (distances - 1) * (users - 1))
         cells = values.mean(axis=0) if group.weighs_distances else values.mean(axis=0).T
-        levels, signs = (
-            (group.models, np.array([1, -1])) if group.weighs_distances else (group.distances, np.array([-1, 1]))
-        )
+        levels = group.models if group.weighs_distances else group.distances
+        signs = np.array([1, -1] if group.weighs_distances else [-1, 1])
         for name, weights in group.contrasts.items():
             w = np.array(weights)
             b = signs @ cells @ w / (2 * w @ w)
             t = b / np.sqrt(variance / (2 * w @ w * users))
             rows.append((name, algorithm, b, t, freedom, 2 * stdtr(freedom, -abs(t)), np.sqrt(t**2 / (t**2 + freedom))))
-            means += [
-                (name, algorithm, level, row[w > 0].mean(), row[w < 0].mean())
-                for level, row in zip(levels, cells, strict=True)
-            ]
+            for level, row in zip(levels, cells, strict=True):
+                means.append((name, algorithm, level, row[w > 0].mean(), row[w < 0].mean()))
     order = [name for group in GROUPS for name in group.contrasts]
     rows.sort(key=lambda row: order.index(row[0]))
     return (

@@ -23,7 +23,7 @@ from surprise_cli.metrics.limits import Limits, Range
 from surprise_cli.report import approximation
 from surprise_cli.report.parts import Report
 from surprise_cli.space.cache import SpaceCache
-from surprise_cli.space.spaces import MatrixSpace
+from surprise_cli.space.spaces import MatrixSpace, Space
 from surprise_cli.space.spec import SpaceSpec
 
 _OWN_MATRIX_UP_TO = 512
@@ -105,12 +105,12 @@ def _cases(
             return np.empty((2 + len(Range._fields), 0))
         surprise = catalogue_surprise(space, known.take(row))[0]
         if len(pool) <= _OWN_MATRIX_UP_TO:
-            found = limits.find(
-                MatrixSpace(space.among(pool), space.symmetric), np.tile(surprise[pool], (len(fitting), 1)), fitting
-            )
+            searched: Space = MatrixSpace(space.among(pool), space.symmetric)
+            in_pool = surprise[pool]
         else:
+            searched = space
             in_pool = np.where(np.isin(np.arange(space.size), pool), surprise, CLOSED)
-            found = limits.find(space, np.tile(in_pool, (len(fitting), 1)), fitting)
+        found = limits.find(searched, np.tile(in_pool, (len(fitting), 1)), fitting)
         return np.vstack([np.full(len(fitting), row.start), fitting, *found])
 
     rows, fitted, *sides = np.hstack(parallel_map(solve, blocks(len(known), 1)))

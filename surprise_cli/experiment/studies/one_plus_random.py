@@ -67,9 +67,9 @@ class OnePlusRandomStudy(Study):
         if self.fit_on == "all":
             context = context.derive(replace(context.dataset, ratings=every_rating), (), None, min_ratings=1)
         request = grid.request(users, grid.lengths[0])
-        return _Protocol(
-            context, every_rating, tests, request if grid.candidates else replace(request, candidates=RIVALS)
-        )
+        if not grid.candidates:
+            request = replace(request, candidates=RIVALS)
+        return _Protocol(context, every_rating, tests, request)
 
     def recommend(self, trials: list[Trial], cells: list[Cell]) -> Tables:
         (trial,) = trials
@@ -80,9 +80,8 @@ class OnePlusRandomStudy(Study):
     def evaluate(self, trials: list[Trial]) -> StudyResult:
         (trial,) = trials
         protocol = trial.memo.get("protocol", lambda: self._protocol(trial))
-        found = {
-            cell: self._both_ways(trial, protocol, cell) for cell in trial.grid.cells
-        }  # In turn, as they are timed.
+        # In turn, as they are timed.
+        found = {cell: self._both_ways(trial, protocol, cell) for cell in trial.grid.cells}
         users = {cell.name: with_ids(table, protocol.tests.users) for cell, (_, table) in found.items()}
         return StudyResult(summary=pd.DataFrame(row for row, _ in found.values()), users=users)
 

@@ -78,14 +78,6 @@ class _Constraint(NamedTuple):
     flow: Any = None
     item_is_in: Any = None
 
-    @property
-    def matrices(self) -> list[Any]:
-        return [self.arc_is_used, self.flow, self.item_is_in]
-
-    @property
-    def height(self) -> int:
-        return next(matrix.shape[0] for matrix in self.matrices if matrix is not None)
-
 
 def _tree_constraints(tails: np.ndarray, heads: np.ndarray, size: int, k: int) -> list[_Constraint]:
     """The root, tail -1, sends a unit of flow to each of k items."""
@@ -114,8 +106,9 @@ def _cheapest_tree(tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray, k:
     arcs = len(lengths)
     size = max(heads.max(), tails.max()) + 1
     constraints = _tree_constraints(tails, heads, size, k)
-    heights = [each.height for each in constraints]
-    matrix = sp.block_array([each.matrices for each in constraints], format="csr")
+    rows = [[each.arc_is_used, each.flow, each.item_is_in] for each in constraints]
+    heights = [max(part.shape[0] for part in row if part is not None) for row in rows]
+    matrix = sp.block_array(rows, format="csr")
     lower = np.repeat([each.lower for each in constraints], heights)
     upper = np.repeat([each.upper for each in constraints], heights)
     variables = [arcs, arcs, size]

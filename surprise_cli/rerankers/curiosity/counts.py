@@ -18,6 +18,9 @@ from surprise_cli.data.text import words
 from surprise_cli.io.excerpts import quoted
 from surprise_cli.io.files import label, read_text
 
+# By its first word: the words of each phrase, and its topic.
+type _Phrases = dict[str, list[tuple[list[str], int]]]
+
 
 class Occurrences(NamedTuple):
     single: np.ndarray  # For each topic.
@@ -54,10 +57,10 @@ class CorpusCounts(Counts):
     encoding: str = "utf-8"
 
     def count(self, topics: Topics, first: np.ndarray, second: np.ndarray, store: Store) -> Occurrences:
-        phrases_by_first_word: dict[str, list[_Phrase]] = defaultdict(list)
+        phrases_by_first_word: _Phrases = defaultdict(list)
         for topic, name in enumerate(topics.names):
             if phrase := words(name):
-                phrases_by_first_word[phrase[0]].append(_Phrase(phrase, topic))
+                phrases_by_first_word[phrase[0]].append((phrase, topic))
         lengths: list[int] = []
         mentioned: list[int] = []
         for document in self._documents():
@@ -79,15 +82,10 @@ class CorpusCounts(Counts):
                 yield from piece.split("\n")
 
 
-class _Phrase(NamedTuple):
-    words: list[str]
-    topic: int
-
-
-def _topics_in(text: list[str], phrases_by_first_word: dict[str, list[_Phrase]]) -> set[int]:
+def _topics_in(text: list[str], phrases_by_first_word: _Phrases) -> set[int]:
     found = set()
     for start, word in enumerate(text):
-        for phrase in phrases_by_first_word.get(word, ()):
-            if text[start : start + len(phrase.words)] == phrase.words:
-                found.add(phrase.topic)
+        for phrase, topic in phrases_by_first_word.get(word, ()):
+            if text[start : start + len(phrase)] == phrase:
+                found.add(topic)
     return found

@@ -6,7 +6,7 @@ from surprise_cli.core.kernels import kernel
 from surprise_cli.core.threads import blocks
 from surprise_cli.data.vectors import Matrix
 from surprise_cli.rerankers.distances.table import DistanceSource, DistanceTable
-from surprise_cli.space.distances import Cosine, Distance
+from surprise_cli.space.distances import Cosine, Distance, as_dense
 
 _ROWS_AT_ONCE = 8192
 
@@ -21,8 +21,7 @@ class DenseDistances(DistanceSource):
         points = np.empty(vectors.shape, np.float32)
         centre = vectors.mean(axis=0, dtype=float)
         for rows in blocks(len(points), _ROWS_AT_ONCE):
-            block = vectors[rows]
-            block = block.astype(float) if isinstance(block, np.ndarray) else block.toarray()
+            block = as_dense(vectors[rows]).astype(float, copy=False)
             if isinstance(distance, Cosine):
                 # Between vectors of length 1/2, the squared gap is (1 - cos) / 2.
                 points[rows] = block / (2 * np.linalg.norm(block, axis=1, keepdims=True))
