@@ -38,12 +38,18 @@ def coverage():
 
 
 def coverage_of_interests(runs, users=1000, data=None):
-    """Systems by measures. Each run has its own seed; and its own planted users, unless `data` is a log and its items."""
+    """Systems by measures. Each run has its own seed, and its own planted users unless `data` is a log with its items.
+
+    An interval is for one fit of a recommender, so new users get lists by a fixed rule.
+    """
     found = []
     for seed in range(runs):
-        if data is None or not seed:
-            world = zoo.Zoo(*(data or zoo.planted(seed, users)), users=users)
-            systems = {"ease": world.top(world.ease), "neighbours of one": world.neighbours_of_one()}
+        if data is None:
+            world = zoo.Zoo(*zoo.planted(seed, users), users=users)
+            systems = {f"{share:.0%} of places locked": world.partly_locked(share) for share in (0, 0.5, 0.9)}
+        elif not seed:
+            world = zoo.Zoo(*data, users=users)
+            systems = {"ease": world.top(world.ease), "random": world.random()}
         context = Evaluator(world.train, items=world.items, seed=seed).context
         for name, table in systems.items():
             lists = read_one_system(context, world.frame(table)).match(context.ratings).lists

@@ -132,9 +132,19 @@ class Zoo:
         systems |= {"own held-out items": self.own_choices(), "als": self.recommended("als")}
         return {name: systems[name] for name in TRUTHS}
 
+    @cached_property
+    def genres(self):
+        return self.items.set_index("item_id").genres.reindex(self.item_ids).str.get_dummies().to_numpy(np.float32)
+
     def locked_into_a_genre(self):
-        genres = self.items.set_index("item_id").genres.reindex(self.item_ids).str.get_dummies()
-        return self.frame(self.locked_into(genres.to_numpy()))
+        return self.frame(self.locked_into(self.genres))
+
+    def partly_locked(self, share):
+        """Random items; but each place goes, with this chance, to one of the user's favourite genre."""
+        favourites = self.top(
+            self.rng.random(self.known.shape) + self.genres.T[(self.known @ self.genres).argmax(axis=1)]
+        )
+        return np.where(self.rng.random(favourites.shape) < share, favourites, self.random())
 
 
 def thinned(log, events, seed=0):

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from surprise_cli.core import defaults
 from surprise_cli.core.memo import Memo
@@ -64,8 +63,10 @@ class MetricContext:
         return self._shared.get(key, build)
 
     def mean_over_users(self, values: np.ndarray) -> np.ndarray:
-        """Of an array with a row for each list. A user with several lists counts once, and NaN is left out."""
-        return pd.DataFrame(values).groupby(self.lists.users).mean().mean().to_numpy().squeeze()
+        """Of an array with a row for each list. A user with several lists counts once, and a row with NaN never."""
+        is_present = ~np.isnan(values).reshape(len(values), -1).any(axis=1)
+        users = self.lists.users[is_present]
+        return np.average(values[is_present], axis=0, weights=1 / np.bincount(users)[users])
 
     @property
     def listed(self) -> Ragged:

@@ -9,7 +9,7 @@ from surprise_cli.core.seeds import draws
 from surprise_cli.metrics.base import ListMetric, Values
 from surprise_cli.metrics.context import MetricContext
 from surprise_cli.metrics.findings import Evidence, Finding
-from surprise_cli.metrics.interests.base import Interests, breadth, seen
+from surprise_cli.metrics.interests.base import Interests, Mix, breadth, seen
 from surprise_cli.metrics.interests.content import content_interests
 from surprise_cli.metrics.interests.finding import narrowness_finding
 from surprise_cli.metrics.interests.locking import locked_in
@@ -33,12 +33,15 @@ class _OfInterests(ListMetric):
         key = "interests", spaces.identity, self.prefix, seed
         return spaces.models.get(key, lambda: learn(spaces.dataset, seed), footprint)
 
-    def evaluate(self, context: MetricContext) -> np.ndarray:
+    def histories(self, context: MetricContext) -> Mix:
         interests = context.fitted[self.column]
-        return context.shared(self.aspect, lambda: interests.concentrations(context.lists, context.known))
+        return context.shared(self.aspect, lambda: interests.mix(context.lists.users, context.known))
 
-    def variance(self, context: MetricContext, by_clustering: np.ndarray) -> float:
-        return context.fitted[self.column].variance(context.lists.users, by_clustering)
+    def evaluate(self, context: MetricContext) -> np.ndarray:
+        return context.fitted[self.column].concentrations(context.lists, self.histories(context))
+
+    def variance(self, context: MetricContext, values: np.ndarray, by_clustering: np.ndarray) -> float:
+        return context.fitted[self.column].variance(context.lists.users, values, by_clustering)
 
 
 class Narrowness(_OfInterests):
@@ -62,7 +65,7 @@ class Narrowness(_OfInterests):
     def pool(self, evaluated: np.ndarray, context: MetricContext) -> Values:
         listed, own = evaluated.mean(axis=2).T
         columns = {f"{self.prefix}list_concentration": listed, f"{self.prefix}history_concentration": own}
-        shared = self.variance(context, evaluated[:, 0] - evaluated[:, 1])
+        shared = self.variance(context, listed - own, evaluated[:, 0] - evaluated[:, 1])
         return Values(listed - own, listed - own, shared, columns)
 
     def finding(self, evidence: Evidence) -> Finding:
@@ -82,14 +85,13 @@ class Breadth(_OfInterests):
 
     def pool(self, evaluated: np.ndarray, context: MetricContext) -> Values:
         both = evaluated.mean(axis=2)
-        is_present = ~np.isnan(both).any(axis=1)
-        if not is_present.any():
+        if np.isnan(both).any(axis=1).all():
             return Values(np.nan, np.full(len(both), np.nan))
-        means = context.mean_over_users(np.where(is_present[:, None], both, np.nan))
+        means = context.mean_over_users(both)
         value = float(breadth(*means))
         slopes = (breadth(*(means + _STEP * np.eye(2)).T) - breadth(*(means - _STEP * np.eye(2)).T)) / (2 * _STEP)
-        shared = self.variance(context, slopes @ evaluated)
-        return Values(value, value + (both - means) @ slopes, shared)
+        pseudo_values = value + (both - means) @ slopes
+        return Values(value, pseudo_values, self.variance(context, pseudo_values, slopes @ evaluated))
 
 
 class LockedIn(_OfInterests):
@@ -107,14 +109,16 @@ class LockedIn(_OfInterests):
     def evaluate(self, context: MetricContext) -> np.ndarray:
         users = context.lists.users
         seeds = draws(context.ratings.users.hashes[users], context.seed, "deals")
-        return locked_in(context.fitted[self.column], users, seen(context.lists), context.known, seeds)
+        interests = context.fitted[self.column]
+        return locked_in(interests, users, seen(context.lists), context.known, self.histories(context), seeds)
 
     def pool(self, evaluated: np.ndarray, context: MetricContext) -> Values:
         flagged, chance, if_erring = evaluated[:, 0], evaluated[:, 1], evaluated[:, 2:]
         if np.isnan(flagged).all():
             return Values(np.nan, flagged)
         beyond_chance = (flagged - chance) / (1 - context.mean_over_users(chance))
-        shared = self.variance(context, np.sqrt(if_erring.shape[1]) * if_erring)
+        shared = self.variance(context, beyond_chance, np.sqrt(if_erring.shape[1]) * if_erring)
+        shared += (1.5 / np.count_nonzero(~np.isnan(flagged))) ** 2  # With none of n flagged, up to 3 / n may be.
         return Values(max(float(context.mean_over_users(beyond_chance)), 0), beyond_chance, shared)
 
 

@@ -122,9 +122,9 @@ def test_one_item_again_and_again_is_a_lock(planted):
 
 
 def test_the_worst_group_is_named_and_a_straddled_threshold_is_said_to_be(planted):
-    users = pd.DataFrame({"user_id": range(1000), "device": ["tv"] * 100 + ["web"] * 900})
-    lists = planted.frame(np.where(np.arange(1000)[:, None] < 100, planted.locked, planted.neighbour_of_each()))
-    result = planted.evaluator.score(lists, segments=users, users=300)
+    users = pd.DataFrame({"user_id": range(1000), "device": ["tv"] * 60 + ["web"] * 940})
+    lists = planted.frame(np.where(np.arange(1000)[:, None] < 60, planted.locked, planted.neighbour_of_each()))
+    result = planted.evaluator.score(lists, segments=users, users=500)
     assert result.verdict.outcome == "narrow" and "users with device tv: their breadth" in str(result.verdict)
     row = result.summary.iloc[0]
     assert row.breadth_low < 0.9 < row.breadth_high and "breadth straddles 0.9" in result.verdict.reasons[0]

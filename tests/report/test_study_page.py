@@ -59,8 +59,14 @@ def test_only_the_sections_that_the_run_supports_are_shown(cli, page):
 def test_the_best_is_bold_and_what_is_significantly_worse_is_marked(cli, files):
     settings = "distance=cosine", "algorithm=[ease, random, knn]", "split=random", "metrics=[ndcg]"
     said = cli("run", "study.yaml", *(part for each in settings for part in ("--set", each))).stdout
-    ease, random, _ = (row.split(" | ") for row in Path("results/study/tables/results.md").read_text().splitlines()[2:])
-    assert ease[-1].startswith("**") and random[-1].endswith("† |") and random[4].startswith("**")
+    header, _, ease, random, _ = (
+        row.split(" | ") for row in Path("results/study/tables/results.md").read_text().splitlines()
+    )
+    assert (
+        ease[-1].startswith("**")
+        and random[-1].endswith("† |")
+        and random[header.index("homogeneity")].startswith("**")
+    )
     assert r"\textbf{" in Path("results/study/tables/results.tex").read_text()
     said = " ".join(said.split())
     assert "ease is the most accurate" in said and "ease is the most tailored" in said

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from surprise_cli.core.kernels import lean_kernel
+from surprise_cli.core.memo import Lazy
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 
 SEEN = 10  # A list is judged by so many of its first items.
-# The clusterings of a judge share one SVD, whose own error no spread among them shows; and they are few.
+# On the variance from learning clusters. The clusterings are few, and those who teach them are often listed too.
 _ALLOWANCE = 2
 
 
@@ -45,7 +47,8 @@ class Interests:
     size: int  # Of the catalogue.
     labels: list[str]  # For the interests of the first table's first clustering, which are those that pages show.
     clusterings: int = 1  # The columns are those of so many, side by side, each with an equal share of every vector.
-    sides: Interests | None = None  # The same items in two clusters, which show what finer ones would hide.
+    teachers: float = np.inf  # How many users they were learnt from.
+    sides: Lazy[Interests] | None = None  # The same items in two clusters, which show what finer ones would hide.
 
     @classmethod
     def of(
@@ -65,40 +68,41 @@ class Interests:
     def is_placed(self, rows: Ragged) -> np.ndarray:
         return (np.diff(self.vectors.indptr) > 0)[rows.values]
 
-    def sums(self, rows: Ragged, weights: np.ndarray | None = None) -> sp.csr_array:
-        """Sets by interests."""
-        return rows.matrix(self.vectors.shape[0], weights) @ self.vectors
+    @property
+    def csr(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`vectors` as kernels take them: where each row starts, and each entry's column and value."""
+        return self.vectors.indptr.astype(np.int64), self.vectors.indices.astype(np.uint32), self.vectors.data
 
-    def mix(self, users: np.ndarray, items: Ragged, weights: np.ndarray | float = 1.0) -> Mix:
+    def mix(self, users: np.ndarray, items: Ragged, weights: np.ndarray | None = None) -> Mix:
         """The weighted mean product of two different items: the chance that they share an interest (Simpson 1949).
 
-        That is (|sum w v|^2 - sum w^2) / ((sum w)^2 - sum w^2), which is unbiased for any two items or more.
+        It is unbiased for any two items or more.
         """
         rows = self.rows(users, items)
-        is_placed = self.is_placed(rows)
-        weights = weights * is_placed
-        placed = rows.sums(is_placed)
-        own = rows.sums(weights**2)[:, None]
-        pairs = np.where(placed[:, None] > 1, rows.sums(weights)[:, None] ** 2 - own, np.nan)
-        columns = self.vectors.shape[1]
-        by_clustering = np.eye(self.clusterings).repeat(columns // self.clusterings, axis=0)
-        squares = self.clusterings * (self.sums(rows, weights).power(2) @ by_clustering)
-        return Mix((squares - own) / pairs, placed)
+        weights = np.ones(len(rows.values)) if weights is None else weights
+        found = Mix(np.zeros((len(rows), self.clusterings)), np.zeros(len(rows), np.int64))
+        _mix(*self.csr, rows.starts, rows.values, weights, np.zeros(self.vectors.shape[1]), *found)
+        return found
 
-    def concentrations(self, lists: Lists, known: Ragged) -> np.ndarray:
+    def concentrations(self, lists: Lists, histories: Mix) -> np.ndarray:
         """Lists by two by clusterings: that of each list as it is seen, and that of its user's history."""
         places = lists.places
         listed = self.mix(lists.users, seen(lists), 1 / (places[places < SEEN] + 1))
-        return np.stack([listed.concentrations, self.mix(lists.users, known).concentrations], axis=1)
+        return np.stack([listed.concentrations, histories.concentrations], axis=1)
 
-    def variance(self, users: np.ndarray, by_clustering: np.ndarray) -> float:
-        """What the choice of clusters adds to the variance of a mean, from each list's value under each clustering."""
-        is_present = ~np.isnan(by_clustering[:, 0])
+    def variance(self, users: np.ndarray, values: np.ndarray, by_clustering: np.ndarray) -> float:
+        """What learning the clusters adds to the variance of a mean of `values`, which has one for each list.
+
+        One part is the spread among the clusterings, from each list's value under each. The other is that those who
+        taught them are a sample too: it follows what they would add as listed users.
+        """
+        is_present = ~np.isnan(values)
         if self.clusterings == 1 or not is_present.any():
             return 0.0
-        judges, values = self.judges[users[is_present]], by_clustering[is_present]
-        parts = np.array([values[judges == judge].sum(axis=0) for judge in np.unique(judges)]) / len(values)
-        return float(_ALLOWANCE * parts.var(axis=1, ddof=1).sum() / self.clusterings)
+        judges, each = self.judges[users[is_present]], by_clustering[is_present]
+        parts = np.array([each[judges == judge].sum(axis=0) for judge in np.unique(judges)]) / len(each)
+        of_clusterings = parts.var(axis=1, ddof=1).sum() / self.clusterings
+        return float(_ALLOWANCE * (of_clusterings + np.nanvar(values) / self.teachers))
 
     def shares(self, items: Ragged) -> np.ndarray:
         """How the mean set divides among the labelled interests."""
@@ -126,3 +130,37 @@ def breadth(listed: np.ndarray | float, own: np.ndarray | float) -> np.ndarray:
     listed, own = np.asarray(listed), np.asarray(own)
     apart = np.where((own < listed) & (own < 0.95), (1 - listed) / np.maximum(1 - own, 0.05), np.inf)
     return np.minimum(span(listed) / span(own), apart)
+
+
+@lean_kernel
+def _mix(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    set_starts: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+    concentrations: np.ndarray,
+    placed: np.ndarray,
+) -> None:
+    """Each item meets the sum of those before it, so one pass finds all pairs. `sums` is left at 0."""
+    clusterings = concentrations.shape[1]
+    for s in range(len(placed)):
+        weight_so_far = weight_of_pairs = 0.0
+        for n in range(set_starts[s], set_starts[s + 1]):
+            first, last = np.uint64(starts[rows[n]]), np.uint64(starts[rows[n] + 1])
+            for e in range(first, last):
+                # With several clusterings, an item has one entry in each.
+                clustering = np.int64(e - first) if clusterings > 1 else 0
+                concentrations[s, clustering] += weights[n] * values[e] * sums[columns[e]]
+                sums[columns[e]] += weights[n] * values[e]
+            if last > first:
+                placed[s] += 1
+                weight_of_pairs += weights[n] * weight_so_far
+                weight_so_far += weights[n]
+        for n in range(set_starts[s], set_starts[s + 1]):
+            for e in range(np.uint64(starts[rows[n]]), np.uint64(starts[rows[n] + 1])):
+                sums[columns[e]] = 0.0
+        for clustering in range(clusterings):
+            concentrations[s, clustering] *= clusterings / weight_of_pairs  # NaN if there is no pair.

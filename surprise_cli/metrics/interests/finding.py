@@ -60,7 +60,7 @@ def narrowness_finding(question: str, prefix: str, interests: Interests, evidenc
     outcome = _outcome(width, locked)
     if outcome != Outcome.LOCKED_IN and not strength.z >= 2:  # Random histories are wider than most lists.
         return cannot_tell(_NO_TASTE, _MORE_HISTORY, f"{size} {figures}")
-    if outcome == Outcome.OPEN and interests.sides and (sided := _one_sided(interests.sides, context)):
+    if outcome == Outcome.OPEN and interests.sides and (sided := _one_sided(interests.sides.get(), context)):
         return Finding(question, "Narrow", f"{sided} {size} {figures}", Outcome.NARROW, sided, _OPEN_IT)
     if outcome == Outcome.OPEN:
         if placed < _MOSTLY_SEEN:
@@ -104,7 +104,8 @@ def _one_sided(sides: Interests, context: MetricContext) -> str:
 
     Two camps who are each shown only their own side still get a dozen of the finer interests, and look wide.
     """
-    listed, own = (1 - sides.concentrations(context.lists, context.known).mean(axis=2)).T
+    histories = sides.mix(context.lists.users, context.known)
+    listed, own = (1 - sides.concentrations(context.lists, histories).mean(axis=2)).T
     if not estimate(_ONE_SIDED * own - listed).ci_low > 0:
         return ""
     return (

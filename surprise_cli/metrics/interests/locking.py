@@ -6,7 +6,7 @@ from surprise_cli.core.kernels import lean_kernel, subroutine
 from surprise_cli.core.seeds import below, scramble
 from surprise_cli.core.threads import blocks, parallel_map
 from surprise_cli.data.ragged import Ragged
-from surprise_cli.metrics.interests.base import Interests, breadth
+from surprise_cli.metrics.interests.base import Interests, Mix, breadth
 
 NARROWEST = 0.6  # A user's own breadth must be under this.
 _DEALS = 200  # The real one among them.
@@ -15,22 +15,23 @@ _TIE = 1e-6
 _USERS_AT_ONCE = 512
 
 
-def locked_in(interests: Interests, users: np.ndarray, listed: Ragged, known: Ragged, seeds: np.ndarray) -> np.ndarray:
+def locked_in(
+    interests: Interests, users: np.ndarray, listed: Ragged, known: Ragged, of_known: Mix, seeds: np.ndarray
+) -> np.ndarray:
     """A row for each list, NaN with too few items: whether its user is locked in, and how often a random deal says so.
 
     Then, for each clustering, whether they are if both concentrations err as that clustering does, by a standard error.
     """
     both = interests.rows(users, listed), interests.rows(users, known)
     hands, histories = (rows.keep(interests.is_placed(rows)) for rows in both)
-    list_errors, history_errors = interests.mix(users, listed).errors, interests.mix(users, known).errors
-    vectors = interests.vectors
-    table = vectors.indptr.astype(np.int64), vectors.indices.astype(np.int32), vectors.data
+    list_errors, history_errors = interests.mix(users, listed).errors, of_known.errors
+    table = interests.csr
 
     def test(block: slice) -> np.ndarray:
         hand, history = hands.take(block), histories.take(block)
         dealt, rest = np.full((2, len(hand), _DEALS), np.nan)
         longest = int((hand.lengths + history.lengths).max())
-        scratch = np.empty(longest, np.int32), np.empty(longest), np.zeros(vectors.shape[1])
+        scratch = np.empty(longest, np.int32), np.empty(longest), np.zeros(interests.vectors.shape[1])
         _deal(*table, hand.starts, hand.values, history.starts, history.values, seeds[block], *scratch, dealt, rest)
         critical = np.partition(dealt, -_RAREST - 1, axis=1)[:, -_RAREST - 1, None] + _TIE
         flagged = (dealt > critical) & (breadth(dealt, rest) < NARROWEST)
@@ -102,9 +103,8 @@ def _add(
     pairs = 0.0
     for n in range(count):
         for e in range(np.uint64(starts[pool[n]]), np.uint64(starts[pool[n] + 1])):
-            column = np.uint32(columns[e])
-            pairs += weights[e] * sums[column]
-            sums[column] += weights[e]
+            pairs += weights[e] * sums[columns[e]]
+            sums[columns[e]] += weights[e]
     return 2 * pairs
 
 
@@ -112,4 +112,4 @@ def _add(
 def _clear(starts: np.ndarray, columns: np.ndarray, pool: np.ndarray, count: int, sums: np.ndarray) -> None:
     for n in range(count):
         for e in range(np.uint64(starts[pool[n]]), np.uint64(starts[pool[n] + 1])):
-            sums[np.uint32(columns[e])] = 0.0
+            sums[columns[e]] = 0.0

@@ -25,17 +25,23 @@ class Signal(NamedTuple):
 
 def signal(interests: Interests, ratings: Ratings, seed: int) -> Signal:
     users = sample_users(ratings.users, ratings.with_history, _MOST_USERS, seed)
-    within = interests.mix(users, ratings.known.take(users))
+    known = ratings.known.take(users)
+    within = interests.mix(users, known)
+    rows = interests.rows(users, known)
+    placed = np.where(within.placed > 1, within.placed, np.inf)
     between = np.full(len(users), np.nan)
     for judge in np.unique(interests.judges):
-        rows = np.flatnonzero((interests.judges[users] == judge) & (within.placed > 1))
-        if len(rows) > 1:
-            items = interests.rows(users[rows], ratings.known.take(users[rows]))
-            means = interests.sums(items, np.repeat(1 / within.placed[rows], items.lengths))
-            between[rows] = (means @ means.sum(axis=0) - means.power(2).sum(axis=1)) / (len(rows) - 1)
+        is_counted = (interests.judges[users] == judge) & (within.placed > 1)
+        if (count := is_counted.sum()) > 1:
+            # Each user's mean vector meets the sum of everyone's, less their own.
+            weights = np.repeat(is_counted / placed, rows.lengths)
+            everyone = np.bincount(rows.values, weights, interests.vectors.shape[0]) @ interests.vectors
+            with_everyone = rows.sums((interests.vectors @ everyone)[rows.values] * weights)
+            with_self = within.concentration + (1 - within.concentration) / placed
+            between[is_counted] = (with_everyone - with_self)[is_counted] / (count - 1)
     informed = float(np.mean(within.placed >= 3))
     own, others = within.concentration[~np.isnan(between)], between[~np.isnan(between)]
-    if not others.any():
+    if not (others > 1e-9).any():
         return Signal(informed, np.nan, np.nan)
     # Each user is also one side of everyone else's pairs, hence twice.
     error = max((own - 2 * others).std() / np.sqrt(len(own)), 1e-12)

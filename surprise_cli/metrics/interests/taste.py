@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
+from surprise_cli.core.memo import Lazy
 from surprise_cli.core.seeds import draws, generator
 from surprise_cli.core.threads import parallel_map
 from surprise_cli.data.dataset import Dataset
@@ -29,19 +30,24 @@ def taste_interests(dataset: Dataset, seed: int) -> Interests:
     halves = (draws(ratings.users.hashes, seed, "halves") & np.uint64(1)).astype(np.int32)
     teachers = sample_users(ratings.users, ratings.with_history, MOST_USERS, seed)
 
-    def judge_of(half: int) -> list[sp.csr_array]:
+    def items_seen_by(half: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The vectors, the positions and the popularity of the items that the other half chose."""
         known = ratings.known.take(teachers[halves[teachers] != half]).matrix(len(ratings.items))
         popularity = known.sum(axis=0)
         chosen = np.flatnonzero(popularity)
-        rng = generator(seed, f"interests {half}")
-        vectors = taste_vectors(known[:, chosen], rng) if len(chosen) else np.empty((0, 0))
-        return [clustered(vectors, chosen, popularity[chosen], len(ratings.items), rng, n) for n in (CLUSTERS, 2)]
+        rng = generator(seed, f"taste {half}")
+        return taste_vectors(known[:, chosen], rng) if len(chosen) else np.empty((0, 0)), chosen, popularity[chosen]
 
-    fine, coarse = (
-        Interests.of(_SOURCE, tables, halves, labels_of(tables[0], dataset), CLUSTERINGS)
-        for tables in zip(*parallel_map(judge_of, (0, 1)), strict=True)
-    )
-    return replace(fine, sides=coarse)
+    learnt = parallel_map(items_seen_by, (0, 1))
+
+    def in_clusters(count: int) -> Interests:
+        def table(half: int) -> sp.csr_array:
+            return clustered(*learnt[half], len(ratings.items), generator(seed, f"clusters {half}"), count)
+
+        tables = parallel_map(table, (0, 1))
+        return Interests.of(_SOURCE, tables, halves, labels_of(tables[0], dataset), CLUSTERINGS)
+
+    return replace(in_clusters(CLUSTERS), teachers=len(teachers), sides=Lazy(lambda: in_clusters(2)))
 
 
 def taste_vectors(known: sp.csr_array, rng: np.random.Generator) -> np.ndarray:
