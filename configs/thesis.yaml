@@ -8,5 +8,5 @@ users: 362
 candidates: 1000
 top_n: 10
 limits: greedy  # As published. Tight limits give other numbers: see docs/limits.md.
-bubble: false   # The dissertation has neither bubble depth nor homogeneity.
+bubble: false   # The dissertation measures only normalised surprise.
 seed: 23

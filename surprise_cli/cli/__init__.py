@@ -60,8 +60,8 @@ class _Commands(click.Group):
 def main(quiet: bool) -> None:
     """Measure how deep a recommender's filter bubble is.
 
-    Are users kept close to their own history (bubble depth)? Is everyone served the same (homogeneity)? How much of
-    the surprise on offer is delivered (normalised surprise)?
+    Are lists narrower than the people who get them (narrowness)? Is everyone served the same (homogeneity)? How much
+    of the surprise on offer is delivered (normalised surprise)?
 
     \b
     Try it, offline:     surprise-cli run demo

@@ -58,7 +58,7 @@ def score(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Are users kept close to their own history, is everyone served the same, and how much surprise is delivered?
+    """Is there a bubble? Locked in, narrow, same for everyone, not personalised, open, or cannot tell.
 
     Files may be CSV, TSV, '::', Parquet, JSON and more, compressed or not; lists may be long, wide or nested.
 
@@ -66,7 +66,7 @@ def score(
     Examples:
       surprise-cli score --ratings train.csv --lists top10.csv --held-out test.csv --report audit.html
       surprise-cli score --ratings train.csv --lists new.csv --held-out test.csv \\
-          --baseline old.csv --max-worse ndcg=0.005 --max-worse bubble_depth=0.05
+          --baseline old.csv --max-worse ndcg=0.005 --max-worse narrowness=0.02
     """
     from surprise_cli.report import text
     from surprise_cli.report.audit_page import audit_page

@@ -141,7 +141,7 @@ class Evaluator:
         fail_under: float | None = None,
         min_users: int | None = None,
     ) -> Score:
-        """Audit lists: their normalised surprise, bubble depth and homogeneity, beside yardsticks, with a verdict.
+        """Audit lists: their narrowness, depth, homogeneity and surprise, beside yardsticks, with a verdict.
 
         Args:
             lists: A table, or `(user_ids, array)` with a row of item ids for each user. A list or a dict of those

@@ -107,7 +107,7 @@ class Grid(Settings):
     candidates: Literal["all"] | Count | None = Field(None, description="By default all.")
     top_n: Length | tuple[Length, ...] = defaults.TOP_N
     limits: Annotated[Limits, LIMITS] = LIMITS.parse(defaults.LIMITS)
-    bubble: bool = Field(True, description="Whether to measure bubble depth and homogeneity, beside yardsticks.")
+    bubble: bool = Field(True, description="Whether to take the measures of a bubble, beside yardsticks.")
     metrics: Annotated[tuple[Metric, ...], Several(METRICS)] = ()
     primitive: Annotated[Recommender, ALGORITHMS] = ALGORITHMS.parse(defaults.PRIMITIVE)
     split: Annotated[Split, SPLITS] | None = None

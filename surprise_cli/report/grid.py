@@ -31,9 +31,7 @@ def report(result: GridResult) -> Report:
     sections += [_surprise(configs), _spaces(result, spaces, configs), *_runs(result), *_statistics(result)]
     if "low_fidelity" in configs and len(configs) > 1:
         sections.append(_low_fidelity(result, configs))
-    has_verdicts = (
-        len(result.panels) == 1 and len(of_bubble(audit.metrics)) > 1 and len(audit.systems) <= _MOST_VERDICTS
-    )
+    has_verdicts = len(result.panels) == 1 and result.has_verdicts and len(audit.systems) <= _MOST_VERDICTS
     verdicts = [Verdict.of(audit, name) for name in audit.systems] if has_verdicts else []
     return Report(list(findings(result)), sections, verdicts)
 

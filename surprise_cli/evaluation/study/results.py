@@ -36,6 +36,7 @@ class Panel:
 @dataclass(frozen=True, kw_only=True)
 class GridResult(StudyResult):
     panels: list[Panel]
+    has_verdicts: bool  # Whether all that a verdict rests on was measured.
     unlike_candidates: str  # A warning, if algorithms with a sample of candidates are set beside files of lists.
     yardsticks: pd.DataFrame
     comparisons: pd.DataFrame

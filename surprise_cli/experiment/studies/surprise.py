@@ -97,6 +97,7 @@ class SurpriseStudy(Study):
             users={cell.name: with_ids(measured.rows, context.ratings.users) for cell, measured in by_cell.items()},
             counts=counts_table(counts),
             panels=panels,
+            has_verdicts=grid.bubble,
             unlike_candidates=_unlike_candidates(grid),
             yardsticks=grid_tables.yardsticks(panels),
             comparisons=one_row_a_pair(tests),

@@ -25,7 +25,7 @@ _ONE_SIDED = 0.6
 _NO_TASTE = "The histories show no taste: a user's own items are hardly more alike than two strangers' items."
 _OPEN_IT = (
     "Narrow need not be harmful: accurate lists often are narrow. To see what wider ones would cost, give each user's "
-    "top 100 to `surprise-cli rerank --by mmr --max-loss 0.02`, and audit the result."
+    "top 100 to `surprise-cli rerank --by mmr --held-out F --max-loss 0.02 --metric breadth`."
 )
 _KEEP_IT = "To keep it so, gate each change with `--baseline` and `--max-worse narrowness=0.02`."
 _MORE_HISTORY = "Give a longer stretch of the log, with ten items or more for most users; or `--items` with topics."
