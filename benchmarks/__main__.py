@@ -19,6 +19,7 @@ TOPICS = [
     "serving",
     "rates",
     "zoo",
+    "gates",
     "scoring",
     "limits",
     "distances",

@@ -84,6 +84,12 @@ def test_drift_passes_a_monthly_refit_and_catches_a_switch_a_fallback_and_an_out
     refit = evaluator.drift(steady, max_drop=0.05)
     assert refit.gate.passed and refit.verdict.outcome != "narrowing"
 
+    if not basket:
+        assert evaluator.drift(monthly["ease"], max_drop=0.05).gate.passed
+        stuck = [steady[steady.timestamp == SWITCH].assign(timestamp=month) for month in MONTHS[MONTHS > SWITCH]]
+        frozen = evaluator.drift(pd.concat([steady[steady.timestamp <= SWITCH], *stuck]), max_drop=0.05)
+        assert frozen.gate.passed is False and "stand still" in frozen.verdict.headline
+
     for name, measure in (("ease", "bubble_depth"), ("popular", "homogeneity")):
         log = pd.concat([steady[steady.timestamp < SWITCH], monthly[name][monthly[name].timestamp >= SWITCH]])
         result = evaluator.drift(log, max_drop=0.05)

@@ -68,8 +68,8 @@ def main(quiet: bool) -> None:
     Audit your lists:    surprise-cli score --ratings ratings.csv --lists lists.csv --report audit.html
     Repeat Lima (2019):  surprise-cli run thesis
 
-    Results go to stdout and notices to stderr. Exit status: 0 done, 1 bad data or a failed run,
-    2 bad usage or config, 3 a threshold was missed.
+    Results go to stdout and notices to stderr. Exit status: 0 done, 1 bad data, a failed run or an
+    inconclusive gate, 2 bad usage or config, 3 a threshold was missed.
     """
     # The libraries make many lasting objects, which the collector would walk again and again, and once more at exit.
     gc.set_threshold(10_000)

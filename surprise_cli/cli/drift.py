@@ -16,6 +16,7 @@ from surprise_cli.core import defaults
 @options.ratings
 @click.option("--lists", type=FILE, required=True, help="Ranked lists, each with the time when it was made.")
 @click.option("--period", type=click.Choice(["day", "week", "month", "quarter", "year"]), default=defaults.PERIOD)
+@click.option("--timezone", default=defaults.TIMEZONE, help="Whose calendar the periods follow, such as Europe/Paris.")
 @click.option("--out", type=OUTPUT, help="Write a row for each period here.")
 @click.option("--changes", type=OUTPUT, help="Write each user's change here, the greatest fall first.")
 @click.option(
@@ -24,7 +25,7 @@ from surprise_cli.core import defaults
 @click.option(
     "--max-drop",
     type=Share(),
-    help="Exit with 3 if, significantly and by more than this, surprise fell, or depth or homogeneity rose.",
+    help="Exit with 3 if the last period is clearly worse by more than this, or has any other alarm.",
 )
 @options.metrics
 @options.system

@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from surprise_cli.core.display_text import printable
-from surprise_cli.core.errors import DataError
 from surprise_cli.core.progress import cleared
 
 if TYPE_CHECKING:
     from surprise_cli.evaluation.gates import Gate
-
-THRESHOLD_MISSED = 3
 
 
 def echo(text: str, to_stderr: bool = False) -> None:
@@ -40,9 +37,7 @@ def as_json(values: dict[str, Any]) -> str:
 
 
 def enforce(gate: Gate) -> None:
-    """Exit with 1 if the gate had too little to judge by, and with 3 if a threshold was missed."""
-    if gate.obstacles:
-        raise DataError(f"The gate cannot be tested. {' '.join(gate.obstacles)}")
-    if missed := [check.message for check in gate.checks if not check.passed]:
-        echo(f"Threshold missed: {'; '.join(missed)}.", to_stderr=True)
-        raise click.exceptions.Exit(THRESHOLD_MISSED)
+    if gate.exit_status:
+        prefix = "Error" if gate.passed is None else "Threshold missed"
+        echo(" ".join([f"{prefix}: {gate.headline}", *gate.reasons]), to_stderr=True)
+        raise click.exceptions.Exit(gate.exit_status)

@@ -12,16 +12,15 @@ from surprise_cli.cli.options import ComponentName, Share
 from surprise_cli.core import defaults
 
 
-def _by_measure(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float]:
+def _by_measure(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     allowed = {}
     for pair in pairs:
         measure, _, amount = pair.rpartition("=")
+        if not measure:
+            raise click.BadParameter("write MEASURE=X, as in ndcg=0.005 or ndcg=2%.")
         if measure in allowed:
             raise click.BadParameter(f"{measure} is given twice.")
-        try:
-            allowed[measure] = float(amount if measure else "")
-        except ValueError:
-            raise click.BadParameter("write MEASURE=X, as in ndcg=0.005.") from None
+        allowed[measure] = amount
     return allowed
 
 
@@ -39,13 +38,14 @@ def _by_measure(_context: click.Context, _option: click.Parameter, pairs: tuple[
     help="The algorithm, or file of lists, that counts as obvious.",
 )
 @click.option("--fail-under", type=Share(), help="Exit with 3 if a system's mean normalised surprise is below this.")
-@click.option("--baseline", type=FILE, help="The lists that --max-worse compares with.")
+@click.option("--baseline", type=FILE, help="The lists that --max-worse compares with; or an arm's name.")
+@click.option("--unpaired", is_flag=True, help="The systems are the arms of an A/B test, with different users.")
 @click.option(
     "--max-worse",
     multiple=True,
-    metavar="MEASURE=X",
+    metavar="MEASURE=X|X%",
     callback=_by_measure,
-    help="Exit with 3 if a system is worse than the baseline, significantly and by more than X.",
+    help="Pass only if a loss is shown to be within X. Exit with 3 on a clear loss beyond it, and else with 1.",
 )
 @options.audit
 @options.evaluator

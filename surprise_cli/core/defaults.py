@@ -12,6 +12,7 @@ MEMORY_BYTES: Final = 2 * 10**9
 MIN_RATINGS: Final = 1
 TOP_N: Final = 10
 PERIOD: Final = "month"
+TIMEZONE: Final = "UTC"
 MIN_USERS: Final = 30
 POOL: Final = 100
 RERANK_BY: Final = "surprise"

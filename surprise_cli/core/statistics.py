@@ -8,7 +8,9 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 SIGNIFICANT = 0.05
+NORMAL_QUANTILE = 1.96
 _PRIOR_PAIRS = 4
+_MOST_BINS = 20
 
 
 class Estimate(NamedTuple):
@@ -118,6 +120,46 @@ def partly_paired(before: pd.Series, after: pd.Series) -> Estimate:
     rest_variance = (spreads / [len(side) for side in singles]).sum()
     weight = rest_variance / (rest_variance + paired_variance) if rest_variance else 0.5
     return _weighted_sum([paired, rest], [weight, 1 - weight]).estimate(len(differences))
+
+
+def with_error(users: int, value: float, variance: float, freedom: float) -> Estimate:
+    return _Mean(value, variance, freedom).estimate(users)
+
+
+def of_everyone(table: pd.DataFrame, weights: Sequence[float]) -> Estimate:
+    """A weighted sum of the columns' means, each over all the users that it has. `users` is those of the smallest.
+
+    A user who is in several columns pulls on each, so their pulls are added up before they are squared.
+    """
+    values = table.to_numpy(float)
+    counts = np.count_nonzero(~np.isnan(values), axis=0)
+    if counts.min() < 2:
+        return UNTESTED
+    means = np.nanmean(values, axis=0)
+    pulls = np.nan_to_num((values - means) / np.sqrt(counts * (counts - 1.0))) @ weights
+    return with_error(int(counts.min()), means @ weights, pulls @ pulls, counts.min() - 1)
+
+
+def at_equal(sizes: np.ndarray, values: np.ndarray, inside: np.ndarray) -> Estimate:
+    """The mean of those inside less that of the rest, among users of like `sizes`. `users` is the smaller side's.
+
+    That is a regression with a term for each bin of sizes, and White's (1980) variance. It is 0 if the bins alone tell
+    who is inside.
+    """
+    present = ~np.isnan(values)
+    values, inside = values[present], inside[present]
+    users = int(min(inside.sum(), (~inside).sum()))
+    if users < 2:
+        return UNTESTED._replace(users=users)
+    count = int(np.clip(len(values) // _MOST_BINS, 1, _MOST_BINS))
+    bins = np.ceil(pd.Series(sizes[present]).rank(pct=True) * count).to_numpy(int)
+    members = np.maximum(np.bincount(bins), 1)
+    side, value = (each - (np.bincount(bins, each) / members)[bins] for each in (inside, values))
+    if not side.any():
+        return UNTESTED._replace(users=users, mean=0.0)
+    gap = side @ value / (side @ side)
+    pulls = side * (value - gap * side) / (side @ side)
+    return with_error(users, gap, pulls @ pulls * len(values) / (len(values) - count - 1), users - 1)
 
 
 def holm(p: np.ndarray | pd.Series) -> np.ndarray:

@@ -46,10 +46,11 @@ class Audit:
     systems: dict[str, Measurements]
     yardsticks: dict[str, Measurements]
     popularity_correlation: float  # As in `Evidence`.
+    unpaired: bool = False  # Whether the systems are the arms of an A/B test.
 
     @cached_property
     def between_systems(self) -> pd.DataFrame:
-        return paired_tests(self.systems, combinations(self.systems, 2))
+        return paired_tests(self.systems, combinations(self.systems, 2), self.unpaired)
 
     @cached_property
     def against_yardsticks(self) -> pd.DataFrame:

@@ -137,7 +137,8 @@ class Evaluator:
         segments: Source | None = None,
         yardsticks: bool = True,
         baseline: ListSource | None = None,
-        max_worse: Mapping[str, float] | None = None,
+        unpaired: bool = False,
+        max_worse: Mapping[str, float | str] | None = None,
         fail_under: float | None = None,
         min_users: int | None = None,
     ) -> Score:
@@ -153,10 +154,11 @@ class Evaluator:
             drop_unknown: Leave out listed items that are outside the catalogue, which are otherwise an error.
             new_only: Leave out listed items that their user already knows.
             users: `all`, `auto`, or the size of a seeded sample.
-            segments: A table of users and their attributes, to break every measure down by.
+            segments: A table of users and their attributes, to break every measure and gate down by.
             yardsticks: Whether to score popular and random lists, and users' own choices, too.
-            baseline: The lists that `max_worse` compares with.
-            max_worse: By measure, how much worse than the baseline a system may be: `{"ndcg": 0.005}`.
+            baseline: The lists that `max_worse` compares with; or the name of one of the systems in `lists`.
+            unpaired: Whether the systems are the arms of an A/B test, and so have different users.
+            max_worse: By measure, how much worse than the baseline a system may be: `{"ndcg": 0.005}`, or `"2%"`.
             fail_under: The least mean normalised surprise that passes.
             min_users: The scored users that any gate needs; by default 30.
 
@@ -200,6 +202,7 @@ class Evaluator:
         lists: ListSource,
         *,
         period: Period = defaults.PERIOD,
+        timezone: str = defaults.TIMEZONE,
         metrics: Sequence[Named | Metric] = (),
         system: str | None = None,
         top_n: int | None = None,
@@ -215,6 +218,7 @@ class Evaluator:
         Args:
             lists: A table of lists with their times. The ratings need times too.
             period: `day`, `week`, `month`, `quarter` or `year`.
+            timezone: Whose calendar the periods follow, such as `Europe/Paris`.
             metrics: Others to track.
             system: Which system's lists to use, if the log has several.
             top_n: Keep only the first items of each list.
@@ -222,7 +226,7 @@ class Evaluator:
             new_only: Leave out listed items that their user already knew.
             users: `all`, `auto`, or the size of a seeded sample in each period.
             segments: A table of users and their attributes, to break every change down by.
-            max_drop: How far surprise may fall, and depth or homogeneity rise.
+            max_drop: How far surprise may fall, and narrowness, depth or homogeneity rise. Other alarms fail too.
             min_users: The scored users that the gate needs; by default 30.
 
         Returns:

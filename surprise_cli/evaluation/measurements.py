@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.errors import DataError
-from surprise_cli.core.statistics import UNTESTED, Estimate, holm
+from surprise_cli.core.statistics import UNTESTED, Estimate, at_equal, holm, of_everyone
 from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import Lists
 from surprise_cli.metrics.base import PSEUDO, SHARED, Metric, Values
@@ -137,11 +137,17 @@ class Measurements:
         """NaN if it was not measured."""
         return self.estimates.get(name, UNTESTED)
 
-    def compare(self, other: Measurements, name: str) -> Estimate:
-        """This system less the other."""
-        if name in self.measures and name in other.measures:
-            return self.evaluated[name].metric.compare(self.by_user, other.by_user)
-        return UNTESTED._replace(mean=self.estimate(name).mean - other.estimate(name).mean)
+    def compare(self, other: Measurements, name: str, unpaired: bool = False) -> Estimate:
+        """This system less the other. A measure of the whole system is of everyone that each serves."""
+        if name not in self.measures or name not in other.measures:
+            return UNTESTED._replace(mean=self.estimate(name).mean - other.estimate(name).mean)
+        sides = self.by_user, other.by_user
+        if self.evaluated[name].is_of_system:
+            return of_everyone(pd.concat([side[name] for side in sides], axis=1), [1, -1])
+        if not unpaired:
+            return self.evaluated[name].metric.compare(*sides)
+        both = pd.concat(sides)
+        return at_equal(both.history_size.to_numpy(), both[name].to_numpy(float), np.arange(len(both)) < len(sides[0]))
 
     def among(self, users: pd.Index) -> Measurements:
         """Of some of the users. Measures of the whole system are taken afresh, over their lists alone."""
@@ -149,8 +155,9 @@ class Measurements:
         afresh = [each.among(users) for each in self.evaluated.values() if each.is_of_system]
         fresh = Measurements.of(self.lists.where(is_kept), [each for each in afresh if len(each.users)], Counter())
         pseudo_values = self.pseudo_values[is_kept].assign(**fresh.pseudo_values)
+        totals = dict.fromkeys(self.totals, np.nan) | fresh.totals
         evaluated = self.evaluated | fresh.evaluated
-        return Measurements(fresh.lists, evaluated, self.rows[is_kept], pseudo_values, fresh.totals, Counter())
+        return Measurements(fresh.lists, evaluated, self.rows[is_kept], pseudo_values, totals, Counter())
 
     def summary(self) -> dict[str, Any]:
         """A row of a table. `mean` is normalised surprise, and every other measure has its interval and its users."""
@@ -179,10 +186,12 @@ def with_ids(table: pd.DataFrame, users: Ids) -> pd.DataFrame:
     return named
 
 
-def paired_tests(systems: Mapping[str, Measurements], pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:
+def paired_tests(
+    systems: Mapping[str, Measurements], pairs: Iterable[tuple[str, str]], unpaired: bool = False
+) -> pd.DataFrame:
     """A row for each pair and measure: first less second. `p_holm` is corrected for that measure's pairs."""
     rows = [
-        (measure, first, second, *systems[first].compare(systems[second], measure))
+        (measure, first, second, *systems[first].compare(systems[second], measure, unpaired))
         for first, second in pairs
         for measure in systems[first].measures
         if measure in systems[second].measures

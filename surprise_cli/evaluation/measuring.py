@@ -36,7 +36,8 @@ class Plan:
     metrics: tuple[Metric, ...]
     held_out: HeldOut | None = None
     primitive: Lists | None = None  # What some metrics count as obvious.
-    past: Past | None = None  # These two are for lists that were made at different times.
+    past: Past | None = None  # These three are for lists that were made at different times.
+    frozen: Past | None = None  # As things stood before the first lists, for the measures of interests.
     availability: Availability | None = None
 
     def where(self, keeps: Callable[[Metric], object]) -> Plan:
@@ -77,7 +78,7 @@ def evaluate(context: Context, lists: Lists, plan: Plan, served: Lists | None = 
         wide = context.widest
         moves = wide.ratings.items.find(context.ratings.items)
         served = lists.translated(items=moves) if served is None else served.where(np.isin(served.users, lists.users))
-        past = plan.past and Past(wide.ratings, Ragged(plan.past.known.starts, moves[plan.past.known.values]))
+        past = plan.frozen and plan.frozen.over(wide.ratings.items)
         evaluated |= _in_blocks(wide, served, Plan(plan.spec, of_all, past=past))
     for metric in plan.metrics:
         if metric.other_model:

@@ -2,11 +2,14 @@
 
 import functools
 import inspect
+import math
+import zoneinfo
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast
 
-from pydantic import AfterValidator, ByteSize, Field, model_validator
+from pydantic import AfterValidator, ByteSize, Field, PlainValidator, model_validator
 
 from surprise_cli.core import defaults
 from surprise_cli.core.errors import ConfigError, suggestion
@@ -88,15 +91,38 @@ class GatedOptions(JobOptions):
         return self.min_users or defaults.MIN_USERS
 
 
+class Margin(NamedTuple):
+    """The loss that a gate allows: an amount, or a share of the baseline's value."""
+
+    amount: float
+    is_relative: bool = False
+
+    def of(self, baseline: float) -> float:
+        return self.amount * abs(baseline) if self.is_relative else self.amount
+
+    def __str__(self) -> str:
+        return f"{100 * self.amount:g}%" if self.is_relative else f"{self.amount:g}"
+
+
+def _margin(given: object) -> Margin:
+    text = str(given).strip()
+    with suppress(ValueError):
+        if 0 <= (amount := float(text.removesuffix("%"))) < math.inf:
+            return Margin(amount / 100, True) if text.endswith("%") else Margin(amount)
+    raise ValueError(f"{text[:60]!r} is not valid. Write MEASURE=X with an amount of 0 or more: 0.005, or 2%.")
+
+
 class ScoreOptions(GatedOptions):
+    unpaired: bool = False
     yardsticks: bool
     baseline: Any = None
     fail_under: Share | None = None
-    max_worse: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    max_worse: dict[str, Annotated[Margin, PlainValidator(_margin)]] = Field(default_factory=dict)
 
 
 class DriftOptions(GatedOptions):
     period: Period
+    timezone: zoneinfo.ZoneInfo
     max_drop: Share | None = None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from surprise_cli.core.display_text import spoken
-from surprise_cli.core.statistics import SIGNIFICANT, UNTESTED, holm, unpaired
+from surprise_cli.core.statistics import SIGNIFICANT, UNTESTED, at_equal, holm, unpaired
 from surprise_cli.evaluation.measurements import Measurements
 from surprise_cli.metrics.base import Metric
 
@@ -15,7 +15,6 @@ HISTORY_SIZE = "history size"
 SMALLEST = 10  # Users. Smaller segments are put together.
 MOST_SEGMENTS = 30  # Of one attribute.
 _MOST_NUMBERS = 12  # An attribute with more distinct numbers than this is cut at its quartiles.
-_HISTORY_BINS = 20
 COLUMNS = [
     *("attribute", "segment", "measure", "users", "mean", "ci_low", "ci_high"),
     *("against_rest", "p", "at_equal_history"),
@@ -67,28 +66,19 @@ def score_segments(measured: Measurements, attributes: pd.DataFrame | None) -> p
     `at_equal_history` is the same gap among users with histories of like size.
     """
     users = measured.by_user
-    bins = np.ceil(users.history_size.rank(pct=True) * _HISTORY_BINS).to_numpy(int)
+    sizes = users.history_size.to_numpy()
     rows: list[tuple[Any, ...]] = []
     for attribute, segment, inside in segments_of(users.history_size, attributes):
         own, rest = measured.among(users.index[inside]), measured.among(users.index[~inside])
         for name, evaluated in measured.evaluated.items():
             gap = UNTESTED if name in measured.totals else unpaired(rest.by_user[name], own.by_user[name])
             is_adjustable = attribute != HISTORY_SIZE and not evaluated.is_of_system
-            adjusted = _within_bins(users[name].to_numpy(float), inside, bins) if is_adjustable else np.nan
+            adjusted = at_equal(sizes, users[name].to_numpy(float), inside).mean if is_adjustable else np.nan
             rows.append((attribute, segment, name, *own.estimate(name)[:4], gap.mean, gap.p, adjusted))
     table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[4:], float))
     table.insert(len(COLUMNS) - 1, "p_holm", holm(table.p))
     is_halved = table.at_equal_history / table.against_rest < 0.5
     return table.assign(explained_by_history=(table.p_holm < SIGNIFICANT) & is_halved)
-
-
-def _within_bins(values: np.ndarray, inside: np.ndarray, bins: np.ndarray) -> float:
-    """The segment's coefficient in a regression with a term for each bin; 0 if the bins alone tell who is in it."""
-    present = ~np.isnan(values)
-    values, inside, bins = values[present], inside[present], bins[present]
-    shares = np.bincount(bins, inside) / np.maximum(np.bincount(bins), 1)
-    residual = inside - shares[bins]
-    return float(residual @ values / (residual @ residual)) if residual.any() else 0.0
 
 
 def worst_group(table: pd.DataFrame, metric: Metric) -> str:

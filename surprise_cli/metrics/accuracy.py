@@ -36,6 +36,16 @@ class Accuracy(ListMetric):
     reads_space = False
     superlative = "is the most accurate"
 
+    def obstacle(self, context: MetricContext) -> str:
+        assert context.held_out
+        users = context.lists.distinct_users
+        matched = context.held_out.ratings.known.lengths[users].sum() / max(context.held_out.counts[users].sum(), 1)
+        return (
+            ""
+            if matched >= 0.25
+            else f"Only {matched:.0%} of the held-out items are in the catalogue. Do the ids match?"
+        )
+
     def cautions(self, evidence: Evidence) -> Iterator[str]:
         if phrase := self.no_better_than_random(evidence):
             yield f"The lists are {phrase}. Surprise is worth little without accuracy."

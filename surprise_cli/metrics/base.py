@@ -1,7 +1,7 @@
 """What a measure declares. Verdicts, gates, segments, drift and pages read these declarations, and know no names."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from surprise_cli.core.components import Component
 from surprise_cli.core.display_text import spoken
-from surprise_cli.core.statistics import Estimate, estimate
+from surprise_cli.core.statistics import NORMAL_QUANTILE, Estimate, estimate
 from surprise_cli.metrics.context import MetricContext
 from surprise_cli.metrics.findings import POPULAR, RANDOM, Evidence, Finding
 from surprise_cli.space.models import Model
@@ -17,7 +17,6 @@ from surprise_cli.space.models import Model
 # Beside a measure's column in a table by user, these suffixes name the parts of its `Values` that widen its interval.
 PSEUDO = "_pseudo"
 SHARED = "_shared_variance"
-_NORMAL_QUANTILE = 1.96
 
 
 class Values(NamedTuple):
@@ -43,7 +42,7 @@ class Metric(Component):
         caption: How to read it, for the pages. By default the first line of its docstring.
         question: What it answers. If set, the verdict has its `finding`, and the pages draw it.
         worsening: What a change for the worse means, if that is a bubble forming. If set, `drift` raises the alarm.
-        collapse: What `drift` says if it loses half of its value, where that is a sign of a broken system.
+        collapse: What the loss of half its value means, if that is a broken system. `drift` then raises the alarm.
         superlative: What is said of the algorithm in a study that has the most of it.
         by_block: Whether `evaluate` can work on some of the lists with no sight of the rest.
         needs_held_out: Whether it reads `context.hits` or `context.relevant`.
@@ -68,6 +67,7 @@ class Metric(Component):
     caption: ClassVar[str] = ""
     question: ClassVar[str] = ""
     worsening: ClassVar[str] = ""
+    creeps: ClassVar[bool] = False  # Whether it worsens by itself as a log grows, so that only a step is an alarm.
     collapse: ClassVar[str] = ""
     superlative: ClassVar[str] = ""
     negligible: ClassVar[float] = -np.inf  # Under this, not even the highest of a study earns the superlative.
@@ -121,7 +121,7 @@ class Metric(Component):
         if not found.tested:
             return found
         pulls = estimate(by_user.get(self.column + PSEUDO, by_user[self.column]))
-        shared = _NORMAL_QUANTILE * np.sqrt(np.mean(by_user.get(self.column + SHARED, 0)))
+        shared = NORMAL_QUANTILE * np.sqrt(np.mean(by_user.get(self.column + SHARED, 0)))
         margin = float(np.hypot(max(found.margin, pulls.margin), shared))
         return found._replace(ci_low=found.mean - margin, ci_high=found.mean + margin).clipped(*self.bounds)
 
@@ -135,6 +135,14 @@ class Metric(Component):
         beside = "".join(f"; {name} lists have {each.mean:.2f}" for name, each in evidence.yardsticks.items())
         figures = f"{spoken(self.column).capitalize()} is {found.text('.2f')}{beside}."
         return Finding(self.question, f"{found.mean:.2f}", f"{figures} {self.how_to_read}".strip())
+
+    def obstacle(self, context: MetricContext) -> str:
+        """A sentence, if it could not tell a broken system from these lists. No gate then passes on it."""
+        return ""
+
+    def alarm(self, periods: Sequence[pd.DataFrame]) -> str:
+        """For `drift`: a phrase, if its level is a fault in itself. It is given each period so far, by user."""
+        return ""
 
     def cautions(self, evidence: Evidence) -> Iterator[str]:
         """Reasons to doubt its figures, or the system."""

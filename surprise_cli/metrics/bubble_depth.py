@@ -38,10 +38,8 @@ class BubbleDepth(ListMetric):
     yardsticks = OWN_CHOICES, POPULAR, RANDOM
     question = "Are the lists personalised, in {aspect}?"
     worsening = "users are kept closer to their own history"
-    collapse = (
-        "The lists have lost most of their tailoring to users, as when a recommender breaks or falls back on a "
-        "default: check it."
-    )
+    creeps = True  # A recommender that has more to learn from tailors better.
+    collapse = "the lists have lost most of their tailoring to users, as when a recommender breaks or falls back"
     superlative = "is the most tailored"
     negligible = UNTAILORED
     caption = (
@@ -81,7 +79,7 @@ class BubbleDepth(ListMetric):
 class DepthInOtherModel(BubbleDepth):
     """Bubble depth in content, where the audit's own model is of taste; and the reverse."""
 
-    worsening = superlative = caption = ""
+    worsening = collapse = superlative = caption = ""
 
     model: Annotated[Model, MODELS]
 

@@ -10,6 +10,7 @@ import numpy as np
 from surprise_cli.core import defaults
 from surprise_cli.core.memo import Memo
 from surprise_cli.data.held_out import HeldOut
+from surprise_cli.data.ids import Ids
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
@@ -27,6 +28,22 @@ class Past:
 
     ratings: Ratings  # Everyone's, at about that time.
     known: Ragged  # Exactly what the user of each list knew.
+    # The rest also have a row for each list.
+    served_before: Ragged | None = None  # All that its user was served in the period before.
+    has_grown: np.ndarray | None = None  # Whether they have chosen anything new since then.
+    chosen_since: Ragged | None = None  # All that they have chosen since `known`, up to the end of the period.
+
+    def take(self, rows: np.ndarray) -> Past:
+        by_list: dict[str, Any] = {
+            name: each for name, each in vars(self).items() if isinstance(each, Ragged | np.ndarray)
+        }
+        return replace(self, **{name: each.take(rows) for name, each in by_list.items()})
+
+    def over(self, catalogue: Ids) -> Past:
+        """In a wider catalogue, less what was served."""
+        moves = catalogue.find(self.ratings.items)
+        known, since = (each and Ragged(each.starts, moves[each.values]) for each in (self.known, self.chosen_since))
+        return Past(self.ratings.over(catalogue), known or self.known, chosen_since=since)
 
 
 @dataclass(frozen=True)
@@ -55,7 +72,7 @@ class MetricContext:
         if len(rows) == len(self.lists):
             return self
         primitive = None if self.primitive is None else self.primitive.take(rows)
-        past = self.past and Past(self.past.ratings, self.past.known.take(rows))
+        past = self.past and self.past.take(rows)
         return replace(self, lists=self.lists.take(rows), primitive=primitive, past=past, limits=None)
 
     def shared[T](self, key: Hashable, build: Callable[[], T]) -> T:

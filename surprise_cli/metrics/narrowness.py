@@ -1,5 +1,6 @@
 """A bubble is a list that is narrower than the person who gets it: narrowness, breadth and users locked in."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from surprise_cli.metrics.context import MetricContext
 from surprise_cli.metrics.findings import Evidence, Finding
 from surprise_cli.metrics.interests.base import Interests, Mix, breadth, seen
 from surprise_cli.metrics.interests.content import content_interests
-from surprise_cli.metrics.interests.finding import narrowness_finding
+from surprise_cli.metrics.interests.finding import blind_spot, narrowness_finding
 from surprise_cli.metrics.interests.locking import locked_in
 from surprise_cli.metrics.interests.taste import taste_interests
 
@@ -28,10 +29,19 @@ class _OfInterests(ListMetric):
         return "content" if self.prefix else "taste"
 
     def fit(self, context: MetricContext) -> Interests:
-        spaces, seed = context.spaces, context.seed
+        dataset = replace(context.spaces.dataset, ratings=context.ratings)
         learn = content_interests if self.prefix else taste_interests
-        key = "interests", spaces.identity, self.prefix, seed
-        return spaces.models.get(key, lambda: learn(spaces.dataset, seed), footprint)
+        key = (
+            "interests",
+            context.spaces.identity,
+            context.past and context.ratings.known_key,
+            self.prefix,
+            context.seed,
+        )
+        return context.spaces.models.get(key, lambda: learn(dataset, context.seed), footprint)
+
+    def obstacle(self, context: MetricContext) -> str:
+        return blind_spot(self.prefix, context.fitted[self.column], context)
 
     def histories(self, context: MetricContext) -> Mix:
         interests = context.fitted[self.column]
@@ -55,6 +65,7 @@ class Narrowness(_OfInterests):
     higher_is_better = False
     bounds = -1, 1
     question = "Are the lists narrower than the people who get them, in taste?"
+    worsening = "lists have become narrower, beside their users' earlier histories"
     superlative = "is the narrowest"
     negligible = 0.01
     caption = (
@@ -128,6 +139,7 @@ class ContentNarrowness(Narrowness):
     name = "content-narrowness"
     prefix = "content_"
     question = "Are the lists narrower than the people who get them, in content?"
+    worsening = "lists have become narrower in content"
     superlative = ""
     caption = "The same in content: topics, or else the words of titles, or else clusters of your vectors."
 

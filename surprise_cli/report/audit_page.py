@@ -64,6 +64,8 @@ def audit_page(result: Score | Drift) -> bytes:
         for name, left_out in result.left_out.items():
             counts |= tables.spoken_counts(left_out, f"{name}: ")
         spec, cautions, metrics = result.audit.spec, (), result.audit.metrics
+    if result.gate.is_set:
+        title = result.gate.headline
     guide = {spoken(metric.column).capitalize(): metric.how_to_read for metric in metrics}
     values: dict[str, Any] = {"gate": result.gate, "counts": counts, "spec": spec, "cautions": cautions}
     return page("audit.html", report, title=title, lead=lead, guide=guide, **values).encode()

@@ -59,7 +59,7 @@ def systems_table(audit: Audit) -> ReportTable:
 def differences_table(tests: pd.DataFrame) -> ReportTable:
     frame = tests[["first", "second"]].assign(measure=tests.measure.map(spoken), users=tests.users)
     frame["difference"] = with_interval(tests.difference, tests.ci_low, tests.ci_high, signed=True)
-    caption = "Paired differences, first less second. p_holm is corrected for the number of pairs."
+    caption = "Differences, first less second. p_holm is corrected for the number of pairs."
     return ReportTable("differences", caption, frame.assign(p_holm=tests.p_holm))
 
 

@@ -25,7 +25,7 @@ def verdict_text(verdict: Verdict) -> str:
 
 
 def _gate_text(gate: Gate) -> list[str]:
-    if not (gate.checks or gate.obstacles):
+    if not gate.is_set:
         return []
     return ["\n".join([gate.headline, *(wrapped(line, "- ") for line in gate.lines)]) + "\n"]
 
@@ -41,7 +41,7 @@ def score_text(result: Score) -> str:
         if system != result.baseline:
             parts += _texts(tables.segments_table(segments, system))
             parts += ["".join(wrapped(finding, "- ") + "\n" for finding in segment_findings(segments))]
-    return "\n".join(filter(None, [*parts, *_gate_text(result.gate)]))
+    return "\n".join(filter(None, [*_gate_text(result.gate), *parts]))
 
 
 def drift_text(result: Drift) -> str:
@@ -51,7 +51,7 @@ def drift_text(result: Drift) -> str:
     parts = _texts(tables.periods_table(result), tables.drift_segments_table(result.segments), falls)
     lines = [wrapped(result.verdict.headline), *(wrapped(detail, "- ") for detail in result.verdict.details)]
     lines += [wrapped(caution, "! ") for caution in result.cautions]
-    return "\n".join([*parts, "\n".join(lines) + "\n", *_gate_text(result.gate)])
+    return "\n".join([*_gate_text(result.gate), "\n".join(lines) + "\n", *parts])
 
 
 def _bullets(lines: list[str] | tuple[str, ...]) -> str:
@@ -59,7 +59,7 @@ def _bullets(lines: list[str] | tuple[str, ...]) -> str:
 
 
 def _gate_markdown(gate: Gate) -> list[str]:
-    return [f"**{gate.headline}**\n", _bullets(gate.lines)] if gate.checks or gate.obstacles else []
+    return [f"**{gate.headline}**\n", _bullets(gate.lines)] if gate.is_set else []
 
 
 def score_markdown(result: Score) -> str:
@@ -86,7 +86,14 @@ def _shared_json(result: Score | Drift) -> dict[str, Any]:
         "segments": result.segments,
         "left_out": result.left_out,
         "inputs": [asdict(reading) for reading in result.readings],
-        "gate": {"checks": checks, "obstacles": result.gate.obstacles},
+        "gate": {
+            "outcome": result.gate.outcome,
+            "headline": result.gate.headline,
+            "exit_status": result.gate.exit_status,
+            "users_needed": result.gate.users_needed,
+            "checks": checks,
+            "obstacles": result.gate.obstacles,
+        },
         "passed": result.gate.passed,
     }
 
@@ -114,6 +121,8 @@ def drift_json(result: Drift) -> dict[str, Any]:
     return result.verdict.row() | {
         "worsened": result.verdict.worsened,
         "began": result.verdict.began,
+        "alarms": [{"measure": each.measure, "meaning": each.meaning} for each in result.verdict.alarms],
+        "episodes": [asdict(episode) for episode in result.verdict.episodes],
         "cautions": result.cautions,
         "limits": result.limits,
         "periods": result.periods,

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from helpers import long_form, table
 
-from surprise_cli import DataError, drift
+from surprise_cli import ConfigError, DataError, drift
 from surprise_cli.data.periods import period_name, period_of
 
 JANUARY, MONTH = 1_704_067_200, 31 * 86_400
@@ -71,6 +71,14 @@ def test_periods_follow_the_calendar():
     assert names == ["2023-12-31", "2023-12-25", "2023-12", "2023Q4"]
 
 
+def test_periods_follow_a_time_zone():
+    log = pd.concat(long_form(everyone(9)).assign(timestamp=time) for time in ("2024-01-15", "2024-02-29 23:30"))
+    assert drift(RATINGS, log, **SPACE).periods.period[1] == "2024-02"
+    assert drift(RATINGS, log, timezone="Europe/Paris", **SPACE).periods.period[1] == "2024-03"
+    with pytest.raises(ConfigError, match="timezone"):
+        drift(RATINGS, log, timezone="Paris", **SPACE)
+
+
 @pytest.mark.parametrize(
     ("ratings", "lists", "message"),
     [
@@ -100,7 +108,9 @@ def test_the_command_gates_on_a_significant_drop_and_mentions_empty_periods(cli)
         "--min-users 5"
     ).split()
     passed = cli(*given, "--max-drop", 0.9, "--figure", "drift.png", "--changes", "changes.csv")
-    assert "A bubble is forming" in passed.stdout and "empty periods" in passed.stderr and "2024-02" in passed.stderr
+    assert passed.stdout.startswith("The gate passed.") and "A bubble is forming" not in passed.stdout
+    assert "A bubble is forming" in cli(*given).stdout
+    assert "empty periods" in passed.stderr and "2024-02" in passed.stderr
     assert list(pd.read_csv("drift.csv"))[:6] == [
         "period",
         "users",

@@ -40,7 +40,7 @@ def test_a_late_change_is_caught_though_the_first_period_was_as_bad():
 
 
 def test_a_change_that_was_undone_does_not_hold_the_gate_and_a_slow_one_is_called_gradual():
-    assert simulated.drift(0, [STEADY, {"near": 0.9}, STEADY, STEADY]).verdict.worsened in ((), ("homogeneity",))
+    assert simulated.drift(0, [STEADY, {"near": 0.9}, STEADY, STEADY]).verdict.worsened == ()
     slow = simulated.drift(0, [{"near": share} for share in np.linspace(0.2, 0.8, 7)]).verdict
     assert "It was gradual" in str(slow) and "It began" not in str(slow)
 

@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import zoo
 from surprise_cli import ConfigError, Evaluator
 from surprise_cli.datasets.synthetic import generate
 
@@ -56,13 +58,118 @@ def test_each_measure_knows_which_way_is_worse(cli, measure, worse, better):
     gate(worse, better, 1000, 0)
 
 
-def test_a_loss_that_is_not_significant_passes_and_says_so(cli, tables):
-    hit = tables["als"].merge(tables["test"][["user_id", "item_id"]]).user_id[0]
-    new = pd.concat([tables["als"].query(f"user_id != {hit}"), tables["random"].query(f"user_id == {hit}")])
-    new.to_csv("new.csv", index=False)
-    said = cli(*SCORE, "--lists", "new.csv", "--baseline", "als.csv", "--max-worse", "ndcg=0", "--markdown", "pr.md")
-    assert "but not significantly" in " ".join(said.stdout.split())
-    assert "**The gate passed.**" in Path("pr.md").read_text() and "| als | 400 |" in Path("pr.md").read_text()
+def spoilt(tables, users, source="random"):
+    """ALS's lists, but that these users get others."""
+    return pd.concat([tables["als"].query("user_id not in @users"), tables[source].query("user_id in @users")])
+
+
+@pytest.fixture(scope="module")
+def evaluator(tables):
+    return Evaluator(tables["train"], held_out=tables["test"], limits="greedy")
+
+
+def gate_of(evaluator, new, old, **options):
+    return evaluator.score(new, baseline=old, yardsticks=False, **options).gate
+
+
+def test_a_loss_that_may_lie_beyond_the_margin_is_inconclusive_and_says_how_many_users_it_needs(cli, tables):
+    spoilt(tables, range(1, 4)).to_csv("new.csv", index=False)
+    given = *SCORE, "--lists", "new.csv", "--baseline", "als.csv", "--max-worse"
+    said = cli(*given, "ndcg=0.003", "--json", "--markdown", "pr.md", "--report", "page.html", status=1)
+    gate = json.loads(said.stdout)["gate"]
+    assert (gate["outcome"], gate["exit_status"]) == ("inconclusive", 1) and gate["users_needed"] > 400
+    assert f"About {gate['users_needed']:,} users" in said.stderr
+    assert f"**{gate['headline']}**" in Path("pr.md").read_text()
+    assert f"<h1>{gate['headline']}</h1>" in Path("page.html").read_text()
+    assert "a margin of 0 passes only" in cli(*given, "ndcg=0", status=1).stderr
+    assert cli(*given, "ndcg=0.02").stdout.startswith("The gate passed.")
+
+
+def test_no_small_panel_passes_with_half_of_its_lists_made_random(evaluator, tables):
+    for seed in range(20):
+        panel = np.random.default_rng(seed).permutation(400)[:32] + 1
+        new, old = (lists[lists.user_id.isin(panel)] for lists in (spoilt(tables, panel[:16]), tables["als"]))
+        assert not gate_of(evaluator, new, old, max_worse={"ndcg": 0.005}).passed
+
+
+def test_a_few_broken_users_who_happen_to_lose_nothing_are_no_evidence(evaluator, tables):
+    ndcg = evaluator.evaluate(tables["als"], ["ndcg"]).merge(
+        evaluator.evaluate(tables["random"], ["ndcg"]), on="user_id"
+    )
+    new = spoilt(tables, ndcg.query("ndcg_x == ndcg_y == 0").user_id[:3].tolist())
+    (check,) = gate_of(evaluator, new, tables["als"], max_worse={"ndcg": 0.001}).checks
+    assert check.worse_by.mean == 0 and check.passed is None
+
+
+def test_a_relative_margin_is_a_share_of_the_baseline(evaluator, tables):
+    result = evaluator.score(spoilt(tables, range(1, 81)), baseline=tables["als"], max_worse={"ndcg": "2%"})
+    assert result.gate.checks[0].threshold == pytest.approx(0.02 * result.summary.ndcg[1])
+    assert result.gate.exit_status == 3
+    assert gate_of(evaluator, spoilt(tables, range(1, 81)), tables["als"], max_worse={"ndcg": "40%"}).passed
+
+
+@pytest.mark.parametrize("fault", ["other ids", "ids that match by accident"])
+def test_held_out_ids_that_hardly_match_pass_nothing(tables, fault):
+    held = tables["test"].copy()
+    if fault == "other ids":
+        held["item_id"] += 10_000 * (np.arange(len(held)) % 50 > 0)
+    else:
+        held["item_id"] = tables["train"].item_id.value_counts().index[-40:][held.item_id % 40]
+    evaluator = Evaluator(tables["train"], held_out=held, limits="greedy")
+    gate = gate_of(evaluator, tables["random"], tables["als"], max_worse={"ndcg": 0.02}, drop_unknown=True)
+    assert gate.exit_status == 1 and "ids" in gate.reasons[0]
+
+
+def test_narrowness_passes_nothing_where_the_histories_show_no_taste(tables):
+    evaluator = Evaluator(zoo.with_items_shuffled(tables["train"]), limits="greedy")
+    gate = gate_of(evaluator, tables["random"], tables["als"], max_worse={"narrowness": 0.1})
+    assert gate.passed is None and "show no taste" in gate.reasons[0]
+
+
+def test_a_measure_of_the_whole_system_is_compared_on_everyone_served(evaluator, tables):
+    """The old users keep their lists, and new ones all get bestsellers."""
+    new, old = spoilt(tables, range(151, 401), "popular"), tables["als"].query("user_id <= 150")
+    result = evaluator.score(new, baseline=old, max_worse={"homogeneity": 0.05, "gini": 1})
+    rises = (result.summary.loc[0, ["homogeneity", "gini"]] - result.summary.loc[1, ["homogeneity", "gini"]]).tolist()
+    assert [check.worse_by.mean for check in result.gate.checks] == pytest.approx(rises)
+    assert result.comparisons.homogeneity_difference[0] == pytest.approx(rises[0]) and result.gate.exit_status == 3
+
+
+def test_a_broken_group_fails_the_gate_by_name_though_the_mean_hides_it(evaluator, tables):
+    users = pd.DataFrame({"user_id": range(1, 401), "device": ["tv"] * 40 + ["web"] * 360})
+    new = spoilt(tables, range(1, 41))
+    assert gate_of(evaluator, new, tables["als"], max_worse={"ndcg": 0.05}).passed
+    gate = gate_of(evaluator, new, tables["als"], max_worse={"ndcg": 0.05, "coverage": 1}, segments=users)
+    assert gate.exit_status == 3 and len(gate.reasons) == 1 and "for device tv" in gate.reasons[0]
+    assert gate_of(evaluator, tables["als"], tables["als"], max_worse={"ndcg": 0}, segments=users).passed
+
+
+def test_the_arms_of_an_ab_test_come_from_two_files_or_from_one(cli, tables):
+    control, same, broken = (
+        tables[name].query(f"user_id % 2 == {n}") for name, n in (("als", 0), ("als", 1), ("random", 1))
+    )
+    control.to_csv("control.csv", index=False)
+    same.to_csv("same.csv", index=False)
+    pd.concat([control.assign(arm="old"), broken.assign(arm="new")]).to_csv("arms.csv", index=False)
+    gated = *SCORE, "--max-worse", "ndcg=0.1", "--max-worse", "coverage=0.1"
+    two_files = *gated, "--lists", "same.csv", "--baseline", "control.csv"
+    assert "pass --unpaired" in cli(*two_files, status=1).stderr
+    cli(*two_files, "--unpaired")
+    assert "'old'" in cli(*gated, "--lists", "arms.csv", "--unpaired", status=2).stderr
+    assert (
+        "new against old, ndcg"
+        in cli(*gated, "--lists", "arms.csv", "--unpaired", "--baseline", "old", status=3).stderr
+    )
+
+
+def test_arms_with_unlike_histories_pass_nothing_and_are_compared_at_equal_sizes(evaluator, tables):
+    sizes = tables["train"].groupby("user_id").size()
+    light = sizes.index[np.log(sizes) + np.random.default_rng(0).normal(0, 0.4, 400) < np.log(sizes.median())]
+    new, old = tables["als"].query("user_id in @light"), tables["als"].query("user_id not in @light")
+    result = evaluator.score(new, baseline=old, unpaired=True, max_worse={"ndcg": 0.02})
+    assert result.gate.passed is None and "histories are not alike" in result.gate.reasons[0]
+    raw, adjusted = result.summary.ndcg[0] - result.summary.ndcg[1], result.comparisons.iloc[0]
+    assert raw < -0.04 and adjusted.ndcg_ci_low < 0 < adjusted.ndcg_ci_high and len(light)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.multitest import multipletests
 
-from surprise_cli.core.statistics import holm, partly_paired, rank_correlations
+from surprise_cli.core.statistics import at_equal, holm, of_everyone, partly_paired, rank_correlations
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
@@ -50,3 +51,22 @@ def test_the_partly_paired_interval_covers_the_truth(sizes, correlation):
     rng = np.random.default_rng(1)
     found = [partly_paired(*samples(rng, *sizes, correlation, change=0.3)) for _ in range(500)]
     assert 0.925 <= np.mean([each.ci_low <= 0.3 <= each.ci_high for each in found]) <= 0.98
+
+
+def test_a_gap_at_equal_sizes_is_a_regression_with_whites_variance():
+    rng = np.random.default_rng(0)
+    sizes = rng.permutation(400)
+    inside = rng.random(400) < sizes / 400
+    values = sizes / 100 + 0.3 * inside + rng.normal(size=400) * (1 + inside)
+    fit = OLS(values, np.column_stack([inside, np.eye(20)[sizes // 20]])).fit(cov_type="HC1")
+    found = at_equal(sizes, values, inside)
+    assert found.mean == pytest.approx(fit.params[0])
+    assert found.margin == pytest.approx(stats.t.ppf(0.975, found.users - 1) * fit.bse[0])
+
+
+def test_a_change_of_everyone_is_paired_for_the_same_users_and_welchs_for_others():
+    first, second = np.random.default_rng(0).normal(size=(2, 50))
+    same = of_everyone(pd.DataFrame({"first": first, "second": second}), [1, -1])
+    assert same.p == pytest.approx(stats.ttest_rel(first, second).pvalue)
+    others = of_everyone(pd.concat([pd.Series(first), pd.Series(second, range(50, 100))], axis=1), [1, -1])
+    assert others.margin / stats.t.ppf(0.975, 49) == pytest.approx(np.hypot(stats.sem(first), stats.sem(second)))

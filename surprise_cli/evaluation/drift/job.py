@@ -10,19 +10,19 @@ import pandas as pd
 from surprise_cli.core.display_text import spoken
 from surprise_cli.core.errors import DataError, examples
 from surprise_cli.data.lists import ListFile, Lists, Matched
-from surprise_cli.data.periods import period_name, period_of
+from surprise_cli.data.periods import period_name, period_of, period_start
 from surprise_cli.data.sampling import sample_users
 from surprise_cli.evaluation.context import Context
+from surprise_cli.evaluation.drift.alarms import Watch
 from surprise_cli.evaluation.drift.result import Drift
-from surprise_cli.evaluation.drift.shifts import Shift
-from surprise_cli.evaluation.drift.timeline import Log, Timeline, arrivals_of, rescorer, score_timeline
+from surprise_cli.evaluation.drift.timeline import Log, Timeline, arrivals_of, rescorer, score_timeline, watched
 from surprise_cli.evaluation.drift.verdict import SLIGHT, DriftVerdict, Namer, span_of
 from surprise_cli.evaluation.gates import MOST_UNSCORED, Attendance, Check, Gate, too_few
 from surprise_cli.evaluation.inputs import announce, read_one_system, read_segments
 from surprise_cli.evaluation.measuring import Plan, require_held_out
 from surprise_cli.evaluation.options import DriftOptions
-from surprise_cli.metrics import BUBBLE_METRICS, METRICS
-from surprise_cli.metrics.surprise import SURPRISE, NormalisedSurprise
+from surprise_cli.metrics import METRICS
+from surprise_cli.metrics.surprise import SURPRISE
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +40,28 @@ def drift(context: Context, options: DriftOptions) -> Drift:
     name = partial(period_name, period=options.period)
 
     sampled = _sampled(context, matched.lists, options)
-    served = Log(sampled, _periods(sampled, options), ratings, arrivals_of(context.dataset))
-    plan = Plan(context.options.spec, tuple(dict.fromkeys([NormalisedSurprise(), *BUBBLE_METRICS, *metrics])))
+    start_of = partial(period_start, period=options.period, zone=options.timezone)
+    served = Log(sampled, _periods(sampled, options), ratings, arrivals_of(context.dataset), start_of)
+    plan = Plan(context.options.spec, tuple(dict.fromkeys([*watched(context), *metrics])))
     timeline, left_out = score_timeline(context, served, plan, options.new_only)
     attendance = _attendance(matched, sampled, timeline, options)
     _require_two_periods(timeline, attendance, name)
 
     last = max(attendance)
     faults = [f"In {name(last)}, the last period, {fault}" for fault in attendance[last].shortfalls()]
-    outage = f"Undecided: no list of the last period, {name(last)}, can be scored. Is the recommender down?"
-    least = SLIGHT if options.max_drop is None else min(options.max_drop, SLIGHT)
-    rescore = rescorer(context, served, timeline, plan, options.new_only)
-    verdict = DriftVerdict.of(timeline, name, rescore, least, "" if last in timeline else outage)
-    faults += _unequal_lengths(timeline, verdict, name)
+    faults += _unequal_lengths(timeline, name)
+    is_gated = options.max_drop is not None or options.min_users is not None
+    obstacles = [*faults, *_too_few(timeline, options, name)] if is_gated else []
+    undecided = "Undecided: the last period cannot be judged." if obstacles else ""
+    if last not in timeline:
+        undecided = f"Undecided: no list of the last period, {name(last)}, can be scored. Is the recommender down?"
+    least = SLIGHT if options.max_drop is None else options.max_drop
+    panel = {number: each.listed for number, each in attendance.items()}
+    watch = Watch(timeline, least, rescorer(context, served, timeline, plan, options.new_only), panel)
+    verdict = DriftVerdict.of(watch, name, metrics, undecided)
+    if is_gated and verdict.outcome == "undecided" and not obstacles:
+        obstacles.append("The first and the last period each need two users or more.")
+    checks = () if options.max_drop is None else tuple(_checks(file.name, verdict, least, name))
     return Drift(
         verdict,
         announce(context.prepared.left_out + matched.left_out + left_out),
@@ -60,8 +69,8 @@ def drift(context: Context, options: DriftOptions) -> Drift:
         name,
         plan.spec,
         context.dataset,
-        _gate(file.name, timeline, verdict, faults, options, name),
-        (*faults, *_cautions(timeline, attendance, name)),
+        Gate(checks, tuple(obstacles)),
+        (*(obstacles or faults), *_cautions(timeline, attendance, name)),
         readings,
         attributes,
     )
@@ -77,7 +86,7 @@ def _require_times(file: ListFile) -> None:
 
 
 def _periods(lists: Lists, options: DriftOptions) -> np.ndarray:
-    return period_of(np.asarray(lists.times), options.period)
+    return period_of(np.asarray(lists.times), options.period, options.timezone)
 
 
 def _sampled(context: Context, lists: Lists, options: DriftOptions) -> Lists:
@@ -130,20 +139,19 @@ def _require_two_periods(timeline: Timeline, attendance: dict[int, Attendance], 
         )
 
 
-def _unequal_lengths(timeline: Timeline, verdict: DriftVerdict, name: Namer) -> list[str]:
+def _unequal_lengths(timeline: Timeline, name: Namer) -> list[str]:
     lengths = {
         number: np.median(each.system.lists.places[each.system.lists.items.starts[1:] - 1]) + 1
         for number, each in timeline.items()
     }
-    last = list(timeline)[-1]
-    compared = sorted({number for shift in verdict.shifts.values() for number in shift.earlier} | {list(timeline)[-2]})
-    for number in reversed(compared):
-        if abs(lengths[number] - lengths[last]) > 2 * MOST_UNSCORED * lengths[number]:
-            return [
-                f"Lists have {lengths[last]:g} items in {name(last)} and {lengths[number]:g} in {name(number)}, so "
-                "they do not compare. To compare only their first items, pass --top-n."
-            ]
-    return []
+    *earlier, last = lengths
+    usual = sorted(earlier, key=lambda number: lengths[number])[len(earlier) // 2]
+    if abs(lengths[usual] - lengths[last]) <= 2 * MOST_UNSCORED * lengths[usual]:
+        return []
+    return [
+        f"Lists have {lengths[last]:g} items in {name(last)} and {lengths[usual]:g} in {name(usual)}, so they do not "
+        "compare. To compare only their first items, pass --top-n."
+    ]
 
 
 def _cautions(timeline: Timeline, attendance: dict[int, Attendance], name: Namer) -> Iterator[str]:
@@ -152,37 +160,35 @@ def _cautions(timeline: Timeline, attendance: dict[int, Attendance], name: Namer
         yield f"In {examples(troubled)}, many lists were empty, or had users or items that cannot be scored."
     if missing := [name(number) for number in range(earlier[0], last) if number not in attendance]:
         yield f"The log has no lists at all for {examples(missing)}."
-    if 2 * attendance[last].listed < attendance[earlier[-1]].listed:
-        yield (
-            f"{name(last)} has lists for {attendance[last].listed:,} users, after {attendance[earlier[-1]].listed:,}. "
-            "Is the period unfinished, or was there an outage?"
-        )
+    for measure, evaluated in list(timeline.values())[-1].system.evaluated.items():
+        if evaluated.metric.worsening and (obstacle := evaluated.metric.obstacle(evaluated.context)):
+            yield f"A change in {spoken(measure)} may not show, as it rests on the time of the first lists. {obstacle}"
 
 
-def _gate(
-    system: str, timeline: Timeline, verdict: DriftVerdict, faults: list[str], options: DriftOptions, name: Namer
-) -> Gate:
-    if options.max_drop is None and options.min_users is None:
-        return Gate()
+def _too_few(timeline: Timeline, options: DriftOptions, name: Namer) -> list[str]:
     *earlier, last = (measured.system.estimate(SURPRISE).users for measured in timeline.values())
-    obstacles = [*faults, *too_few(last, options, f"scored in {verdict.last}")]
-    obstacles += too_few(max(earlier), options, "scored in any earlier period")
-    if verdict.outcome == "undecided" and not obstacles:
-        obstacles.append("The first and the last period each need two users or more.")
-    allowed = options.max_drop
-    alarms = [shift for shift in verdict.shifts.values() if shift.metric.worsening]
-    checks = [] if allowed is None else [_check(system, shift, allowed, name) for shift in alarms]
-    return Gate(tuple(checks), tuple(obstacles))
+    in_last = too_few(last, options, f"scored in {name(max(timeline))}")
+    return in_last + too_few(max(earlier), options, "scored in any earlier period")
 
 
-def _check(system: str, shift: Shift, allowed: float, name: Namer) -> Check:
-    failed = shift.worse_than(allowed)
-    way = "fell" if shift.change.mean < 0 else "rose"
-    message = f"{spoken(shift.measure)} {way} by {abs(shift.change.mean):.4f} since {span_of(shift.earlier, name)}"
-    if failed:
-        message += f", more than {allowed:g}"
-    elif shift.worse_by > allowed:
-        message += ", but not significantly"
-    elif shift.rescored:
-        message += f", but changed by {shift.rescored.mean:+.4f} when judged by the ratings of each period's own time"
-    return Check(system, shift.measure, allowed, not failed, message, shift.change.scaled(shift.sign))
+def _checks(system: str, verdict: DriftVerdict, allowed: float, name: Namer) -> Iterator[Check]:
+    """A check fails exactly where the verdict has an alarm."""
+    for alarm in verdict.alarms:
+        if alarm.shift is None:
+            yield Check(system, alarm.measure, allowed, False, alarm.meaning)
+    for measure, shift in verdict.shifts.items():
+        if not (shift.metric.worsening and shift.change.tested):
+            continue
+        way = "fell" if shift.change.mean < 0 else "rose"
+        message = f"{spoken(measure)} {way} by {abs(shift.change.mean):.4f} since {span_of(shift.earlier, name)}"
+        if measure in verdict.worsened:
+            message += f", more than {allowed:g}"
+        elif shift.worse_by > allowed:
+            message += ", but not significantly"
+        elif shift.metric.creeps and shift.sign * shift.change.mean > allowed and not shift.rescored:
+            message += ", but gradually, as it does when a log grows"
+        elif shift.rescored:
+            message += (
+                f", but changed by {shift.rescored.mean:+.4f} when judged by the ratings of each period's own time"
+            )
+        yield Check(system, measure, allowed, measure not in verdict.worsened, message, shift.change.scaled(shift.sign))

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.statistics import UNTESTED, estimate, holm, partly_paired
+from surprise_cli.core.statistics import UNTESTED, estimate, holm
 from surprise_cli.data.dataset import Dataset
-from surprise_cli.evaluation.drift.shifts import change_since, users_by_periods
+from surprise_cli.evaluation.drift.shifts import Track, users_by_periods
 from surprise_cli.evaluation.drift.timeline import PeriodMeasurements, Timeline
 from surprise_cli.evaluation.drift.verdict import DriftVerdict
 from surprise_cli.evaluation.gates import Gate
@@ -26,7 +26,7 @@ class Drift:
     """The result of `drift`. Its tables are DataFrames, and are made when first asked for.
 
     Attributes:
-        verdict: Print it for plain words; see also its `outcome`, `worsened`, `began`, `change` and `trend`.
+        verdict: Print it for plain words; see also its `outcome`, `alarms`, `episodes`, `worsened` and `began`.
         cautions: Reasons to doubt the verdict, such as a period whose lists were empty.
         periods: A row for each period that has measured: the measures, their changes, and the yardsticks.
         users: A row for each user and period.
@@ -103,9 +103,9 @@ class Drift:
         for attribute, segment, inside in segments_of(sizes, self._attributes):
             own = {number: self.timeline[number].system.among(sizes.index[inside]) for number in sorted(compared)}
             for measure, shift in self.verdict.shifts.items():
-                table = pd.DataFrame({number: each.by_user[measure] for number, each in own.items()})
-                change = change_since(table, shift.earlier)
-                rows.append((attribute, segment, measure, *estimate(table[last])[:4], *change[1:]))
+                if shift.change.tested:
+                    change = Track.of(own, measure).change(shift.earlier, last)
+                    rows.append((attribute, segment, measure, *own[last].estimate(measure)[:4], *change[1:]))
         names = ["attribute", "segment", "measure", "users", "mean", "ci_low", "ci_high"]
         table = pd.DataFrame(rows, columns=[*names, "change", "change_low", "change_high", "p"])
         return table.assign(p_holm=holm(table.p))
@@ -117,7 +117,7 @@ def _period_row(measured: PeriodMeasurements, before: PeriodMeasurements | None)
     own = system.estimate(SURPRISE)
 
     def step(measure: str) -> Any:
-        return partly_paired(before.system.by_user[measure], users[measure]) if before else UNTESTED
+        return Track.of({0: before.system, 1: system}, measure).change((0,), 1) if before else UNTESTED
 
     row = {"users": own.users, "surprise": users.surprise.mean(), SURPRISE: own.mean}
     row |= {"ci_low": own.ci_low, "ci_high": own.ci_high} | estimate(users.surprise).columns("surprise")

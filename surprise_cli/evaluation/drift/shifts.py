@@ -1,31 +1,52 @@
-"""Tests of change: the last period against earlier ones."""
+"""Tests of change: one period against earlier ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.statistics import Estimate, estimate, partly_paired
+from surprise_cli.core.statistics import Estimate, estimate, of_everyone, partly_paired
 from surprise_cli.evaluation.drift.timeline import Timeline
 from surprise_cli.evaluation.measurements import Measurements
 from surprise_cli.metrics.base import Metric
 
-FALSE_ALARMS = 0.04  # The chance that a steady system is said to have worsened, over all the tests together.
-WINDOW = 3  # The last period is compared with each run of up to so many earlier ones.
-
+type Periods = tuple[int, ...]
 # From a period's number to its measurements in a space that is made from only the ratings of its time.
 type Rescore = Callable[[int], Measurements]
 
 
 @dataclass(frozen=True)
-class Shift:
-    """One measure in the last period, against some earlier periods."""
+class Track:
+    """One measure over time."""
 
     metric: Metric
-    earlier: tuple[int, ...]
+    table: pd.DataFrame  # Users by periods.
+    is_of_system: bool = False  # If so, the table holds pseudo-values.
+
+    @classmethod
+    def of(cls, periods: dict[int, Measurements], measure: str) -> Track:
+        table = pd.DataFrame({number: each.by_user[measure] for number, each in periods.items()})
+        evaluated = list(periods.values())[-1].evaluated[measure]
+        return cls(evaluated.metric, table, evaluated.is_of_system)
+
+    def change(self, earlier: Periods, until: int) -> Estimate:
+        """From the mean of some periods to another. A measure of the whole system is of everyone in each of them."""
+        if self.is_of_system:
+            return of_everyone(self.table[[*earlier, until]], [*[-1 / len(earlier)] * len(earlier), 1])
+        return partly_paired(self.table[list(earlier)].mean(axis=1), self.table[until])
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One measure in one period, against some earlier periods."""
+
+    metric: Metric
+    earlier: Periods
     change: Estimate
     significant: bool  # With the number of comparisons allowed for.
+    others: tuple[float, ...] = ()  # Other ways of taking the change.
     rescored: Estimate | None = None  # The same change, with each period in the space of its own time.
 
     @property
@@ -39,39 +60,31 @@ class Shift:
 
     @property
     def worse_by(self) -> float:
-        """As much of the worsening as both ways of measuring show."""
-        changes = [self.change] if self.rescored is None else [self.change, self.rescored]
-        return min(self.sign * change.mean for change in changes)
+        """As much of the worsening as every way of measuring shows."""
+        changes = [self.change.mean, *self.others, *([self.rescored.mean] if self.rescored else [])]
+        return min(self.sign * change for change in changes)
 
     def worse_than(self, allowed: float) -> bool:
         return self.significant and self.worse_by > allowed
 
 
-def users_by_periods(timeline: Timeline, column: str, yardstick: str | None = None) -> pd.DataFrame:
-    measured = {number: each.yardsticks[yardstick] if yardstick else each.system for number, each in timeline.items()}
-    return pd.DataFrame({number: each.by_user[column] for number, each in measured.items()})
-
-
-def change_since(table: pd.DataFrame, earlier: tuple[int, ...], until: int | None = None) -> Estimate:
-    """From each user's mean over the earlier periods to the last period, or to another."""
-    return partly_paired(table[list(earlier)].mean(axis=1), table[table.columns[-1] if until is None else until])
-
-
 def worst_shift(
-    table: pd.DataFrame, metric: Metric, measures_tested: int, least: float = 0, rescore: Rescore | None = None
+    track: Track, windows: Sequence[Periods], until: int, chance: float, least: float, rescore: Rescore | None
 ) -> Shift:
-    """The greatest significant worsening; with none, the change since the first period.
+    """The greatest significant worsening; with none, the change since the first window. `chance` is of a false alarm.
 
     In a space made from all the ratings, a recommender that is merely refitted seems to narrow: its later lists come
     from more of the very ratings that say what is alike. So a worsening of more than `least` is put to `rescore`.
     """
-    *earlier, last = table.columns.tolist()
-    windows = [tuple(earlier[max(end - WINDOW, 0) : end]) for end in range(1, len(earlier) + 1)]
-    one_sided = FALSE_ALARMS / measures_tested / len(windows)
     shifts = []
     for window in windows:
-        change = change_since(table, window)
-        shifts.append(Shift(metric, window, change, bool(change.p / 2 < one_sided and abs(change.mean) > 1e-9)))
+        change = track.change(window, until)
+        shift = Shift(
+            track.metric, window, change, bool(change.p / 2 < chance / len(windows) and abs(change.mean) > 1e-9)
+        )
+        if shift.worse_than(0):
+            shift = replace(shift, others=_other_changes(track, shift, until))
+        shifts.append(shift)
     worsened = sorted((shift for shift in shifts if shift.worse_than(0)), key=lambda shift: -shift.worse_by)
     if not worsened or rescore is None:
         return (worsened or shifts)[0]
@@ -80,10 +93,25 @@ def worst_shift(
     for shift in worsened:
         if shift.worse_by <= max([least, *(each.worse_by for each in checked)]):
             break  # Rescoring can only lessen it.
-        rescored = pd.DataFrame({number: rescore(number).by_user[metric.column] for number in (*shift.earlier, last)})
-        checked.append(replace(shift, rescored=change_since(rescored, shift.earlier)))
+        rescored = Track.of({number: rescore(number) for number in (*shift.earlier, until)}, shift.measure)
+        checked.append(replace(shift, rescored=rescored.change(shift.earlier, until)))
     standing = [shift for shift in checked if shift.worse_by > least]
     return max(standing, key=lambda shift: shift.worse_by) if standing else (checked or worsened)[0]
+
+
+def _other_changes(track: Track, shift: Shift, until: int) -> tuple[float, ...]:
+    """Since each earlier period alone, so that one good one sets no standard; and if it creeps, the greatest step."""
+    changes = [track.change((number,), until).mean for number in shift.earlier]
+    if track.metric.creeps:
+        numbers = [number for number in track.table if shift.earlier[-1] <= number <= until]
+        steps = [track.change((before,), after).mean for before, after in pairwise(numbers)]
+        changes.append(max(np.nan_to_num(steps), key=lambda step: shift.sign * step))
+    return tuple(changes)
+
+
+def users_by_periods(timeline: Timeline, column: str, yardstick: str | None = None) -> pd.DataFrame:
+    measured = {number: each.yardsticks[yardstick] if yardstick else each.system for number, each in timeline.items()}
+    return pd.DataFrame({number: each.by_user[column] for number, each in measured.items()})
 
 
 def trend(table: pd.DataFrame) -> Estimate:
@@ -95,11 +123,10 @@ def trend(table: pd.DataFrame) -> Estimate:
     return estimate(np.nansum(x * y, axis=1) / np.nansum(x * x, axis=1))
 
 
-def onset(table: pd.DataFrame, shift: Shift) -> tuple[int, bool]:
+def onset(track: Track, shift: Shift) -> tuple[int, bool]:
     """The period of a step that makes half of the worsening, and True; or else the half-way period, and False."""
-    later = [number for number in table.columns if number > shift.earlier[-1]]
-    changes = [change_since(table, shift.earlier, number).mean for number in later]
-    worsening = shift.sign * np.nan_to_num(changes)
+    later = [number for number in track.table.columns if number > shift.earlier[-1]]
+    worsening = shift.sign * np.nan_to_num([track.change(shift.earlier, number).mean for number in later])
     lasting = np.minimum.accumulate(worsening[::-1])[::-1]  # A blip that was undone is no beginning.
     steps = np.flatnonzero(np.diff(lasting, prepend=0) > shift.worse_by / 2)
     if len(steps):

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,16 @@ from surprise_cli.core.store import Store
 from surprise_cli.data.dataset import Dataset
 from surprise_cli.data.held_out import HeldOut
 from surprise_cli.data.lists import Availability, Lists
+from surprise_cli.data.ragged import Ragged
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.evaluation.audit import bubble_metrics
 from surprise_cli.evaluation.context import Context
 from surprise_cli.evaluation.measurements import Measurements
 from surprise_cli.evaluation.measuring import Plan, measure
+from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.context import Past
-from surprise_cli.metrics.surprise import SURPRISE
+from surprise_cli.metrics.over_time import OVER_TIME
+from surprise_cli.metrics.surprise import SURPRISE, NormalisedSurprise
 from surprise_cli.recommenders.base import Request, Training
 from surprise_cli.recommenders.yardsticks import YARDSTICKS
 
@@ -30,7 +35,42 @@ class Log:
     periods: np.ndarray  # The number of each list's period.
     history: Ratings
     arrivals: np.ndarray
+    start_of: Callable[[int], float] = float  # From a period's number to the time at which it begins.
     held_out: Callable[[int], HeldOut | None] = lambda period: None
+
+    @cached_property
+    def at_start(self) -> Ratings:
+        """Everyone's histories before the first list. A feedback loop would bend interests learnt from later ones."""
+        return self.history.before(np.asarray(self.lists.times).min())
+
+    def _time_served(self, rows: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+        """For each user, the earliest or the latest time among these lists; NaN with none."""
+        times = np.full(len(self.history.users), np.nan)
+        reduce.at(times, self.lists.users[rows], np.asarray(self.lists.times)[rows])
+        return times
+
+    def chosen(self, users: np.ndarray, since: Any, until: Any) -> Ragged:
+        """The items that each of these users first chose between two times, which may be one for each."""
+        assert self.history.first_times is not None
+        rated = self.history.known.take(users)
+        times = self.history.first_times[self.history.known.entries(users)]
+        since, until = (np.repeat(np.broadcast_to(time, len(users)), rated.lengths) for time in (since, until))
+        return rated.keep((since <= times) & (times < until))
+
+    def past(self, number: int, lists: Lists, known: Ragged) -> Past:
+        """Peers, and the most popular items, are those of the time of the period's last list."""
+        before = self.lists.where(self.periods == number - 1)
+        sizes = len(self.history.users), len(self.history.items)
+        served = Ragged.of_distinct(before.users[before.items.owners], before.items.values, *sizes)
+        last_served = self._time_served(self.periods == number - 1, np.fmax)[lists.users]
+        has_grown = self.chosen(lists.users, last_served, lists.times).lengths > 0
+        return Past(self.history.before(np.asarray(lists.times).max()), known, served.take(lists.users), has_grown)
+
+    def frozen(self, number: int, lists: Lists) -> Past:
+        """With each user's history as it was at their first list."""
+        first_served = self._time_served(np.ones(len(self.lists), bool), np.fmin)[lists.users]
+        since = self.chosen(lists.users, first_served, self.start_of(number + 1))
+        return Past(self.at_start, self.chosen(lists.users, -np.inf, first_served), chosen_since=since)
 
 
 @dataclass(frozen=True)
@@ -41,6 +81,11 @@ class PeriodMeasurements:
 
 # By the number of the period, in order. Only periods with a score are here.
 type Timeline = dict[int, PeriodMeasurements]
+
+
+def watched(context: Context) -> tuple[Metric, ...]:
+    """What is tracked unasked."""
+    return NormalisedSurprise(), *bubble_metrics(context, None), *OVER_TIME
 
 
 def arrivals_of(dataset: Dataset) -> np.ndarray:
@@ -106,10 +151,7 @@ def _score_period(
     context: Context, log: Log, number: int, plan: Plan, new_only: bool, yardsticks: bool = True
 ) -> tuple[PeriodMeasurements | None, Counter[str]]:
     lists = log.lists.where(log.periods == number)
-    history = log.history
-    assert lists.times is not None and history.first_times is not None
-    rated = history.known.take(lists.users)
-    known = rated.keep(history.first_times[history.known.entries(lists.users)] < np.repeat(lists.times, rated.lengths))
+    known = log.chosen(lists.users, -np.inf, lists.times)
     counts = Counter(lists_with_no_earlier_history=int(np.count_nonzero(known.lengths == 0)))
     if new_only:
         is_known = lists.items.found_in(known)
@@ -122,12 +164,12 @@ def _score_period(
     lists = lists.take(rows)
     assert lists.times is not None
 
-    # Peers, and the most popular items, are those of the time of the period's last list.
-    past = Past(history.before(lists.times.max()), known.take(rows))
+    past = log.past(number, lists, known.take(rows))
     availability = Availability(log.arrivals, lists.times)
     beside = _yardstick_lists(context, lists, past, availability) if yardsticks else {}
     primitive = beside["popular"] if any(metric.needs_primitive for metric in plan.metrics) else None
-    plan = replace(plan, past=past, availability=availability, held_out=log.held_out(number), primitive=primitive)
+    plan = replace(plan, past=past, frozen=log.frozen(number, lists), availability=availability)
+    plan = replace(plan, held_out=log.held_out(number), primitive=primitive)
     system = measure(context, lists, plan)
     system = replace(system, rows=system.rows.assign(catalogue=availability.sizes()))
     counts["listed_items_before_their_arrival"] = int(

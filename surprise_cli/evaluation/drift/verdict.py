@@ -1,24 +1,14 @@
-"""Whether a bubble is forming: which of the three measures has worsened, since when, and why."""
+"""Whether a bubble is forming: what is wrong in the last period, since when, and why."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from surprise_cli.core.display_text import spoken
 from surprise_cli.core.statistics import Estimate
-from surprise_cli.evaluation.drift.shifts import (
-    Rescore,
-    Shift,
-    change_since,
-    onset,
-    share_of_limits,
-    trend,
-    users_by_periods,
-    worst_shift,
-)
-from surprise_cli.evaluation.drift.timeline import Timeline
+from surprise_cli.evaluation.drift.alarms import Alarm, Episode, Watch
+from surprise_cli.evaluation.drift.shifts import Periods, Shift, onset, share_of_limits, trend, users_by_periods
 from surprise_cli.metrics.base import Metric
 from surprise_cli.metrics.surprise import SURPRISE
 
@@ -31,9 +21,11 @@ class DriftVerdict:
     """What has changed by the last period. `str()` gives it in plain words.
 
     Attributes:
-        outcome: `narrowing`, `falling with the yardstick`, `behind the yardstick`, `widening`, `steady` or `undecided`.
-        worsened: The measures that have moved towards a bubble, significantly and by more than 0.03, or than
-            `max_drop` if that is less.
+        outcome: `narrowing`, `broken`, `falling with the yardstick`, `behind the yardstick`, `widening`, `steady` or
+            `undecided`.
+        alarms: All that is wrong in the last period. Under `max_drop`, the gate fails if there is any.
+        episodes: Earlier runs of periods with alarms, each with its `start` and `end`.
+        worsened: The measures that have moved towards a bubble, significantly and by more than `max_drop`, or 0.03.
         began: The period in which each of those did.
         shifts: For each measure, its greatest significant worsening, or else its change since the first period.
         change: That of normalised surprise, from the first period to the last; `trend` is its slope.
@@ -43,6 +35,8 @@ class DriftVerdict:
     first: str
     last: str
     shifts: dict[str, Shift]
+    alarms: tuple[Alarm, ...]
+    episodes: tuple[Episode, ...]
     worsened: tuple[str, ...]
     began: dict[str, str]
     change: Estimate
@@ -53,43 +47,33 @@ class DriftVerdict:
     details: tuple[str, ...]
 
     @classmethod
-    def of(
-        cls, timeline: Timeline, name: Namer, rescore: Rescore | None = None, least: float = SLIGHT, outage: str = ""
-    ) -> DriftVerdict:
-        """`outage` says why the log's last period cannot be judged, if it cannot."""
-        first, *_, last = timeline
-        system = timeline[first].system
-        tables = {measure: users_by_periods(timeline, measure) for measure in system.measures}
-        alarms = [measure for measure in tables if system.metrics[measure].worsening]
-        shifts = {}
-        for measure, table in tables.items():
-            metric = system.metrics[measure]
-            is_rescored = measure in alarms and metric.reads_space
-            shifts[measure] = worst_shift(table, metric, len(alarms), least, rescore if is_rescored else None)
-        worsened = tuple(measure for measure in alarms if shifts[measure].worse_than(least))
-        outcome = "undecided" if outage else _outcome(timeline, shifts, worsened, least)
-        headline = outage or _headline(outcome, [system.metrics[measure] for measure in worsened], least)
-        for measure, table in tables.items():
-            if not outage and (collapse := system.metrics[measure].collapse) and _has_collapsed(table):
-                headline = f"{collapse} {headline if worsened else ''}".strip()
-        tested = [shift for shift in shifts.values() if shift.change.tested]
-        surprise = tables[SURPRISE]
-        random = users_by_periods(timeline, SURPRISE, "random")
+    def of(cls, watch: Watch, name: Namer, asked: Collection[Metric] = (), undecided: str = "") -> DriftVerdict:
+        """`undecided` says why the log's last period cannot be judged, if it cannot."""
+        timeline, shifts, last = watch.timeline, watch.shifts, watch.last
+        first = next(iter(timeline))
+        alarms = tuple(watch.alarms.get(last, ()))
+        worsened = tuple(alarm.measure for alarm in alarms if alarm.shift)
+        outcome = "undecided" if undecided else _outcome(watch, alarms)
+        episodes = tuple(Episode(name(start), name(end), measures) for start, end, measures in watch.past_alarms())
+        told = [each for each in shifts.values() if each.metric.worsening or each.metric in asked]
+        details = [_detail(watch, each, each.measure in worsened, name) for each in told if each.change.tested]
+        surprise = watch.tracks[SURPRISE]
+        random, gap = _against_random(watch, (first,))
         return cls(
             outcome=outcome,
             first=name(first),
             last=name(last),
             shifts=shifts,
+            alarms=alarms,
+            episodes=episodes,
             worsened=worsened,
-            began={measure: name(onset(tables[measure], shifts[measure])[0]) for measure in worsened},
-            change=change_since(surprise, (first,)),
-            random_change=change_since(random, (first,)),
-            against_random=change_since(surprise - random, (first,)),
-            trend=trend(surprise),
-            headline=headline,
-            details=tuple(
-                _detail(timeline, tables[each.measure], each, each.measure in worsened, name) for each in tested
-            ),
+            began={measure: name(onset(watch.tracks[measure], shifts[measure])[0]) for measure in worsened},
+            change=surprise.change((first,), last),
+            random_change=random,
+            against_random=gap,
+            trend=trend(surprise.table),
+            headline=undecided or _headline(outcome, alarms, watch.least),
+            details=(*details, *map(str, episodes)),
         )
 
     @property
@@ -109,36 +93,41 @@ class DriftVerdict:
         return row | {"worsened": " ".join(self.worsened), "verdict": str(self)}
 
 
-def _against_random(timeline: Timeline, shift: Shift) -> tuple[Estimate, Estimate]:
-    """Over the same periods: the change in random lists' surprise, and the system's change less that."""
-    random = users_by_periods(timeline, SURPRISE, "random")
-    gap = users_by_periods(timeline, SURPRISE) - random
-    return change_since(random, shift.earlier), change_since(gap, shift.earlier)
+def _against_random(watch: Watch, earlier: Periods) -> tuple[Estimate, Estimate]:
+    """Since these periods: the change in random lists' surprise, and the system's change less that."""
+    surprise = watch.tracks[SURPRISE]
+    random = users_by_periods(watch.timeline, SURPRISE, "random")
+    changes = [
+        replace(surprise, table=table).change(earlier, watch.last) for table in (random, surprise.table - random)
+    ]
+    return changes[0], changes[1]
 
 
-def _outcome(timeline: Timeline, shifts: dict[str, Shift], worsened: tuple[str, ...], least: float) -> str:
-    surprise = shifts[SURPRISE]
+def _outcome(watch: Watch, alarms: tuple[Alarm, ...]) -> str:
+    surprise = watch.shifts[SURPRISE]
     if not surprise.change.tested:
         return "undecided"
-    random, gap = _against_random(timeline, surprise)
+    random, gap = _against_random(watch, surprise.earlier)
     # A fall is put down to the catalogue only if random lists share a good part of it.
-    is_shared = random.mean < surprise.change.mean / 3 and not (gap.ci_high < 0 and gap.mean < -least)
-    if worsened == (SURPRISE,) and is_shared:
+    is_shared = random.mean < surprise.change.mean / 3 and not (gap.ci_high < 0 and gap.mean < -watch.least)
+    if [alarm.measure for alarm in alarms] == [SURPRISE] and is_shared:
         return "falling with the yardstick"
-    if worsened:
-        return "narrowing"
+    if alarms:
+        return "narrowing" if any(alarm.is_narrowing for alarm in alarms) else "broken"
     if random.mean > SLIGHT and gap.ci_high < 0 and gap.mean < -SLIGHT:
         return "behind the yardstick"
     return "widening" if surprise.significant and surprise.change.mean > SLIGHT else "steady"
 
 
-def _headline(outcome: str, worsened: list[Metric], least: float) -> str:
-    if outcome == "narrowing":
-        return f"A bubble is forming: {'; '.join(metric.worsening for metric in worsened)}."
+def _headline(outcome: str, alarms: tuple[Alarm, ...], least: float) -> str:
+    if outcome in ("narrowing", "broken"):
+        leads = {False: "Something is broken", True: "A bubble is forming"}
+        meanings = {kind: [alarm.meaning for alarm in alarms if alarm.is_narrowing == kind] for kind in leads}
+        return " ".join(f"{lead}: {'; '.join(meanings[kind])}." for kind, lead in leads.items() if meanings[kind])
     return {
         "undecided": "Undecided: too few users have lists to test a change.",
-        "falling with the yardstick": "Surprise has fallen, but not by clearly more than that of random lists: longer "
-        "histories or new items can account for it.",
+        "falling with the yardstick": f"Surprise has fallen by more than {least:g}. Random lists "
+        "share much of that fall, so longer histories or new items can account for it.",
         "behind the yardstick": "Surprise has not clearly fallen, but random lists gained significantly more: the "
         "recommender is not keeping up with what is on offer.",
         "widening": f"Surprise has risen, and no measure is shown to have worsened by more than {least:g}.",
@@ -147,41 +136,36 @@ def _headline(outcome: str, worsened: list[Metric], least: float) -> str:
     }[outcome]
 
 
-def _has_collapsed(table: pd.DataFrame) -> bool:
-    """Whether the last period has clearly lost half of the highest earlier mean, which was not near 0."""
-    means = table.iloc[:, :-1].mean()
-    return means.max() >= 0.2 and change_since(table, (means.idxmax(),)).ci_high < -means.max() / 2
-
-
 def span_of(numbers: tuple[int, ...], name: Namer) -> str:
     return name(numbers[0]) if len(numbers) == 1 else f"the span from {name(numbers[0])} to {name(numbers[-1])}"
 
 
-def _detail(timeline: Timeline, table: pd.DataFrame, shift: Shift, has_worsened: bool, name: Namer) -> str:
-    last = table.columns[-1]
+def _detail(watch: Watch, shift: Shift, has_worsened: bool, name: Namer) -> str:
+    timeline, track, last = watch.timeline, watch.tracks[shift.measure], watch.last
     change = shift.change
     basis = f"{change.users:,} users in both" if change.users else "different users, so unpaired"
+    basis = "everyone served" if track.is_of_system else basis
     said = (
-        f"{spoken(shift.measure).capitalize()} is {table[last].mean():.3f} in {name(last)}: a change of "
+        f"{spoken(shift.measure).capitalize()} is {track.table[last].mean():.3f} in {name(last)}: a change of "
         f"{change.text('+.3f')} since {span_of(shift.earlier, name)} ({basis})"
     )
     said += "." if shift.significant else ", which is not significant."
-    if shift.rescored and shift.worse_by < 0.8 * abs(change.mean):
+    if shift.rescored and shift.sign * shift.rescored.mean < 0.8 * abs(change.mean):
         said += (
             f" Judged by only the ratings of each period's own time, the change is {shift.rescored.mean:+.3f}; the "
             "rest comes from the log growing, and is not held against the recommender."
         )
     if not has_worsened:
         return said
-    number, is_sudden = onset(table, shift)
+    number, is_sudden = onset(track, shift)
     said += f" It began in {name(number)}." if is_sudden else f" It was gradual, and half-way by {name(number)}."
-    if timeline[last].system.evaluated[shift.measure].is_of_system:
+    if track.is_of_system:
         before, after = (len(np.unique(timeline[n].system.lists.items.values)) for n in (shift.earlier[-1], last))
         said += f" The lists held {before:,} distinct items in {name(shift.earlier[-1])}, and {after:,} now."
     if shift.metric.needs_limits:
         limits = share_of_limits(timeline, shift)
         said += (
             f" The lists themselves account for {change.mean - limits:+.3f} of it, and the moving limits of what is on "
-            f"offer for {limits:+.3f}. Random lists changed by {_against_random(timeline, shift)[0].mean:+.3f}."
+            f"offer for {limits:+.3f}. Random lists changed by {_against_random(watch, shift.earlier)[0].mean:+.3f}."
         )
     return said

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from surprise_cli.core.errors import ConfigError, suggestion
-from surprise_cli.data.lists import Lists, Matched
+from surprise_cli.core.errors import ConfigError, examples, suggestion
+from surprise_cli.data.lists import ListFile, Lists, Matched
 from surprise_cli.data.sampling import sample_users
 from surprise_cli.evaluation.audit import Audit, audit, bubble_metrics
 from surprise_cli.evaluation.context import Context
-from surprise_cli.evaluation.gates import Attendance, score_gate, unequal_lengths
+from surprise_cli.evaluation.gates import Attendance
 from surprise_cli.evaluation.inputs import (
     announce,
     as_served,
@@ -24,7 +25,8 @@ from surprise_cli.evaluation.inputs import (
 )
 from surprise_cli.evaluation.measurements import Measurements, aligned
 from surprise_cli.evaluation.measuring import Plan, evaluate, measure
-from surprise_cli.evaluation.options import JobOptions, ListOptions, ScoreOptions
+from surprise_cli.evaluation.options import JobOptions, ListOptions, Margin, ScoreOptions
+from surprise_cli.evaluation.score.gate import score_gate, unequal_lengths, unlike_arms
 from surprise_cli.evaluation.score.result import Score
 from surprise_cli.metrics import METRICS
 from surprise_cli.metrics.accuracy import Ndcg, Recall, main_accuracy
@@ -33,20 +35,11 @@ from surprise_cli.metrics.surprise import SURPRISE, NormalisedSurprise
 
 
 def score(context: Context, options: ScoreOptions) -> Score:
-    if options.max_worse and options.baseline is None:
-        raise ConfigError("--max-worse needs --baseline, the lists to compare with.")
     asked = parse_metrics(context, options.metrics)
     options = options.model_copy(update={"max_worse": _by_column(options.max_worse, asked)})
     metrics = _metrics(context, asked, options.max_worse)
 
-    files = context.reader.systems(options.lists)
-    baseline = None
-    if options.baseline is not None:
-        file = read_one_system(context, options.baseline)
-        baseline = file.name if file.name not in (*files, "lists") else "baseline"
-        while baseline in files:
-            baseline += "-2"
-        files[baseline] = replace(file, name=baseline)
+    files, baseline = _systems(context, options)
     attributes = read_segments(context, options.segments)
     matched = {name: match(context, file, options) for name, file in files.items()}
     systems = _sampled(context, {name: each.lists for name, each in matched.items()}, options)
@@ -55,8 +48,9 @@ def score(context: Context, options: ScoreOptions) -> Score:
 
     served = {name: as_served(context, file, options) for name, file in files.items()}
     found = audit(context, systems, plan, options.yardsticks, served=served)
+    found = replace(found, unpaired=options.unpaired)
     attendance = {name: _attendance(matched[name], systems[name], found.systems[name]) for name in systems}
-    gate = score_gate(context, found, plan, attendance, options, baseline)
+    gate = score_gate(found, attendance, options, baseline, attributes)
     if options.users != "all":
         found = _with_totals_of_all_users(context, found, plan, matched)
     left_out = {"ratings": announce(context.prepared.left_out)}
@@ -64,6 +58,29 @@ def score(context: Context, options: ScoreOptions) -> Score:
         left_out[name] = announce(matched[name].left_out + measured.counts, f"{name}: ")
     cautions = {name: _cautions(found, name, attendance[name], matched[name]) for name in systems}
     return Score(found, context.dataset, gate, left_out, readings, baseline, attributes, cautions)
+
+
+def _systems(context: Context, options: ScoreOptions) -> tuple[dict[str, ListFile], str | None]:
+    """With the baseline last, and its name."""
+    files = context.reader.systems(options.lists)
+    given, name = options.baseline, None
+    if isinstance(given, str | Path) and str(given) in files and not Path(given).exists():
+        name = str(given)
+        files[name] = files.pop(name)
+    elif given is not None:
+        file = read_one_system(context, given)
+        name = file.name if file.name not in (*files, "lists") else "baseline"
+        while name in files:
+            name += "-2"
+        files[name] = replace(file, name=name)
+    elif options.max_worse:
+        arms = f", or the name of one of these: {examples(files)}" if len(files) > 1 else ""
+        raise ConfigError(f"--max-worse needs --baseline, the lists to compare with{arms}.")
+    if len(files) < 2 and (options.unpaired or name):
+        raise ConfigError(
+            "There is only one system to compare. Give another file, or name the column of arms: --column system=NAME."
+        )
+    return files, name
 
 
 def evaluate_lists(context: Context, options: JobOptions) -> pd.DataFrame:
@@ -90,7 +107,7 @@ def _column(measure: str, asked: list[Metric]) -> str:
     return columns[0]
 
 
-def _by_column(max_worse: dict[str, float], asked: list[Metric]) -> dict[str, float]:
+def _by_column(max_worse: dict[str, Margin], asked: list[Metric]) -> dict[str, Margin]:
     by_column = {_column(measure, asked): allowed for measure, allowed in max_worse.items()}
     if len(by_column) < len(max_worse):
         raise ConfigError("max_worse: a measure is given twice.")
@@ -153,4 +170,6 @@ def _cautions(found: Audit, name: str, attendance: Attendance, matched: Matched)
     for first, second in combinations(found.systems, 2):
         if name == first and (phrase := unequal_lengths(found.systems[first], found.systems[second])):
             cautions.append(f"These lists and those of {second} {phrase}, so they do not compare. Pass --top-n.")
+        if name == first and found.unpaired:
+            cautions += filter(None, [unlike_arms(found.systems[first], found.systems[second])])
     return tuple(cautions)

@@ -11,9 +11,10 @@ from surprise_cli.core.display_text import spoken
 from surprise_cli.core.errors import DataError
 from surprise_cli.data.lists import Lists
 from surprise_cli.data.ratings import Ratings
+from surprise_cli.evaluation.drift.alarms import Watch
 from surprise_cli.evaluation.drift.result import Drift
-from surprise_cli.evaluation.drift.timeline import Log, pooled_timeline, rescorer, score_timeline
-from surprise_cli.evaluation.drift.verdict import DriftVerdict
+from surprise_cli.evaluation.drift.timeline import Log, pooled_timeline, rescorer, score_timeline, watched
+from surprise_cli.evaluation.drift.verdict import SLIGHT, DriftVerdict
 from surprise_cli.evaluation.measurements import Measurements
 from surprise_cli.evaluation.measuring import Plan
 from surprise_cli.evaluation.study.results import OverTimeResult, Tables
@@ -93,7 +94,9 @@ class OverTimeStudy(Study):
         )
 
     def _drift(self, trials: list[Trial], cell: Cell) -> Drift:
-        plan = Plan(cell.spec, trials[0].grid.measured)
+        grid = trials[0].grid
+        unasked = watched(trials[0].context) if grid.bubble else ()
+        plan = Plan(cell.spec, tuple(dict.fromkeys([*unasked, *grid.measured])))
         runs = [score_timeline(trial.context, self._log(trial, cell), plan) for trial in trials]
         timeline = pooled_timeline([timeline for timeline, _ in runs])
         if len(timeline) < 2:
@@ -108,7 +111,9 @@ class OverTimeStudy(Study):
         def rescored(number: int) -> Measurements:
             return Measurements.pooled([rescore(number) for rescore in rescorers])
 
-        verdict = DriftVerdict.of(timeline, self.period_name, rescored if rescorers else None)
+        verdict = DriftVerdict.of(
+            Watch(timeline, SLIGHT, rescored if rescorers else None), self.period_name, grid.metrics
+        )
         return Drift(verdict, dict(left_out), timeline, self.period_name, cell.spec, trials[0].context.dataset)
 
     def report(self, result: OverTimeResult) -> Report:

@@ -64,7 +64,8 @@ class ReplayStudy(OverTimeStudy):
                 "%s: no lists for %s, when all its scores tied", cell.name, examples(map(self.period_name, tied))
             )
         chosen_in = partial(_chosen_in, ratings, period_of(first_times, self.period))
-        return Log(*joined_periods(made), ratings, arrivals_of(context.dataset), chosen_in)
+        start_of = partial(period_start, period=self.period)
+        return Log(*joined_periods(made), ratings, arrivals_of(context.dataset), start_of, chosen_in)
 
 
 def _refit_at(spaces: SpaceCache, cell: Cell, seed: int, request: Request, time: float) -> Lists | TiedScores:

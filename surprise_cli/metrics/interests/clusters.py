@@ -39,7 +39,9 @@ def _centres(directions: np.ndarray, weights: np.ndarray, count: int, rng: np.ra
     weighted = directions * weights[:, None].astype(np.float32)
     members = np.eye(count, dtype=np.float32)
     for _ in range(_ROUNDS):
-        centres = unit(members[(directions @ centres.T).argmax(axis=1)].T @ weighted)
+        before, centres = centres, unit(members[(directions @ centres.T).argmax(axis=1)].T @ weighted)
+        if np.array_equal(before, centres):
+            break
     return centres
 
 

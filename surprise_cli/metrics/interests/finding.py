@@ -23,6 +23,7 @@ _HALF_SEEN = 0.5
 _ONE_SIDED = 0.6
 
 _NO_TASTE = "The histories show no taste: a user's own items are hardly more alike than two strangers' items."
+_UNSEEN = "Only {:.0%} of the listed items have known interests, and a bubble could lie among the rest."
 _OPEN_IT = (
     "Narrow need not be harmful: accurate lists often are narrow. To see what wider ones would cost, give each user's "
     "top 100 to `surprise-cli rerank --by mmr --held-out F --max-loss 0.02 --metric breadth`."
@@ -48,7 +49,7 @@ def narrowness_finding(question: str, prefix: str, interests: Interests, evidenc
     if not prefix and (reason := _no_taste(strength)):
         # Depth in taste rests on the same histories, and is as blind.
         return replace(cannot_tell(reason, _MORE_HISTORY), rules_out=(Outcome.NOT_PERSONALISED,))
-    unseen = f"Only {placed:.0%} of the listed items have known interests, and a bubble could lie among the rest."
+    unseen = _UNSEEN.format(placed)
     if placed < _HALF_SEEN:
         return cannot_tell(unseen, _MORE_ITEMS)
     if width.users < defaults.MIN_USERS:
@@ -70,6 +71,14 @@ def narrowness_finding(question: str, prefix: str, interests: Interests, evidenc
     size += _straddled(width, locked)
     advice = _KEEP_IT if outcome == Outcome.OPEN else _OPEN_IT
     return Finding(question, outcome.capitalize(), f"{size} {figures}", outcome, size, advice, f"{prefix}breadth")
+
+
+def blind_spot(prefix: str, interests: Interests, context: MetricContext) -> str:
+    """A sentence, if these lists could narrow with no sign of it."""
+    if not prefix and (reason := _no_taste(signal(interests, context.ratings, context.seed))):
+        return reason
+    placed = _share_placed(interests, context)
+    return _UNSEEN.format(placed) if placed < _MOSTLY_SEEN else ""
 
 
 def _no_taste(strength: Signal) -> str:
