@@ -10,7 +10,7 @@ from surprise_cli import Evaluator
 
 KINDS = "paired", "unpaired", "segments"
 # Arms need far more users than pairs do, and these logs have only a few thousand.
-MARGINS = {"paired": 0.05, "unpaired": 0.3, "segments": 0.1}
+MARGINS = {"paired": 0.05, "unpaired": 0.15, "segments": 0.1}
 PANEL = 300
 
 
@@ -73,4 +73,4 @@ def run(bench):
     folder = os.environ.get("SURPRISE_TEST_DATA")
     for name in ("ml-1m", "online-retail") if folder else ("planted",):
         trials = Trials((zoo.real(folder, name) if folder else zoo.planted(users=4000))[0])
-        print(name, pd.DataFrame({kind: trials.rates(kind, 100) for kind in KINDS}).T.to_string(), sep="\n", flush=True)
+        print(name, pd.DataFrame({kind: trials.rates(kind, 200) for kind in KINDS}).T.to_string(), sep="\n", flush=True)

@@ -60,17 +60,17 @@ def coverage_of_interests(runs, users=1000, data=None):
     return table.assign(covers=truth.between(table.ci_low, table.ci_high)).pivot_table("covers", "system", "measure")
 
 
-def alarms():
+def alarms(runs=RUNS // 2):
     for in_common in (1, 0.5, 0):
-        failed = [not simulated.drift(seed, [STEADY] * 2, in_common).gate.passed for seed in range(RUNS)]
-        print(f"{in_common:.0%} of users in common: false alarms in {np.mean(failed):.1%} of {RUNS}", flush=True)
+        failed = [not simulated.drift(seed, [STEADY] * 2, in_common).gate.passed for seed in range(runs)]
+        print(f"{in_common:.0%} of users in common: false alarms in {np.mean(failed):.1%} of {runs}", flush=True)
         for name, recipe in PLANTED.items():
-            verdicts = [simulated.drift(seed, [STEADY, recipe], in_common).verdict for seed in range(RUNS // 2)]
+            verdicts = [simulated.drift(seed, [STEADY, recipe], in_common).verdict for seed in range(runs // 2)]
             _show_power(name, verdicts)
-    failed = [not simulated.drift(seed, [STEADY] * 12).gate.passed for seed in range(RUNS // 2)]
+    failed = [not simulated.drift(seed, [STEADY] * 12).gate.passed for seed in range(runs // 2)]
     print(f"twelve months: false alarms in {np.mean(failed):.1%} of {len(failed)}", flush=True)
     for name, recipe in PLANTED.items():
-        _show_power(name, [simulated.drift(seed, [*[STEADY] * 11, recipe]).verdict for seed in range(RUNS // 4)])
+        _show_power(name, [simulated.drift(seed, [*[STEADY] * 11, recipe]).verdict for seed in range(runs // 4)])
 
 
 def _show_power(name, verdicts):

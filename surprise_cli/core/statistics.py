@@ -26,8 +26,8 @@ class Estimate(NamedTuple):
         return {name: self.mean, f"{name}_low": self.ci_low, f"{name}_high": self.ci_high}
 
     def clipped(self, low: float, high: float) -> Estimate:
-        mean, ci_low, ci_high = np.clip([self.mean, self.ci_low, self.ci_high], low, high).tolist()
-        return self._replace(mean=mean, ci_low=ci_low, ci_high=ci_high)
+        ci_low, ci_high = np.clip([self.ci_low, self.ci_high], low, high).tolist()
+        return self._replace(ci_low=ci_low, ci_high=ci_high)
 
     @property
     def margin(self) -> float:

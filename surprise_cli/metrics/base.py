@@ -70,7 +70,7 @@ class Metric(Component):
     creeps: ClassVar[bool] = False  # Whether it worsens by itself as a log grows, so that only a step is an alarm.
     collapse: ClassVar[str] = ""
     superlative: ClassVar[str] = ""
-    negligible: ClassVar[float] = -np.inf  # Under this, not even the highest of a study earns the superlative.
+    negligible: ClassVar[float] = -np.inf  # Under this it is no sign of a bubble: no alarm, and no superlative.
     by_block: ClassVar[bool] = False
     needs_held_out: ClassVar[bool] = False
     needs_primitive: ClassVar[bool] = False
@@ -123,7 +123,8 @@ class Metric(Component):
         pulls = estimate(by_user.get(self.column + PSEUDO, by_user[self.column]))
         shared = NORMAL_QUANTILE * np.sqrt(np.mean(by_user.get(self.column + SHARED, 0)))
         margin = float(np.hypot(max(found.margin, pulls.margin), shared))
-        return found._replace(ci_low=found.mean - margin, ci_high=found.mean + margin).clipped(*self.bounds)
+        mean = float(np.clip(found.mean, *self.bounds))
+        return found._replace(mean=mean, ci_low=mean - margin, ci_high=mean + margin).clipped(*self.bounds)
 
     def compare(self, first: pd.DataFrame, second: pd.DataFrame) -> Estimate:
         """First less second, from two tables by user: a paired t-test over the users that both have."""

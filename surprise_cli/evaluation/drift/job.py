@@ -183,10 +183,10 @@ def _checks(system: str, verdict: DriftVerdict, allowed: float, name: Namer) -> 
         message = f"{spoken(measure)} {way} by {abs(shift.change.mean):.4f} since {span_of(shift.earlier, name)}"
         if measure in verdict.worsened:
             message += f", more than {allowed:g}"
-        elif shift.worse_by > allowed:
+        elif excuse := shift.excuse(allowed):
+            message += f", but {excuse}"
+        elif shift.size > allowed:
             message += ", but not significantly"
-        elif shift.metric.creeps and shift.sign * shift.change.mean > allowed and not shift.rescored:
-            message += ", but gradually, as it does when a log grows"
         elif shift.rescored:
             message += (
                 f", but changed by {shift.rescored.mean:+.4f} when judged by the ratings of each period's own time"

@@ -88,8 +88,8 @@ class Drift:
             "last": last[SURPRISE],
         }
         table = pd.DataFrame(ends | {"change": last[SURPRISE] - first[SURPRISE]})
-        for measure in self.verdict.shifts:
-            if measure in first and measure != SURPRISE:
+        for measure, shift in self.verdict.shifts.items():
+            if measure in first and measure != SURPRISE and shift.metric.worsening:
                 table[f"{measure}_change"] = last[measure] - first[measure]
         return table[first.period != last.period].sort_values("change", kind="stable").reset_index()
 

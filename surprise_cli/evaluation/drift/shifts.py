@@ -46,6 +46,7 @@ class Shift:
     earlier: Periods
     change: Estimate
     significant: bool  # With the number of comparisons allowed for.
+    is_harmless: bool = False  # Whether the level is still negligible.
     others: tuple[float, ...] = ()  # Other ways of taking the change.
     rescored: Estimate | None = None  # The same change, with each period in the space of its own time.
 
@@ -59,13 +60,25 @@ class Shift:
         return -1 if self.metric.higher_is_better else 1
 
     @property
+    def size(self) -> float:
+        """As much of the worsening as shows in both spaces."""
+        return min(self.sign * change.mean for change in (self.change, self.rescored or self.change))
+
+    @property
     def worse_by(self) -> float:
-        """As much of the worsening as every way of measuring shows."""
-        changes = [self.change.mean, *self.others, *([self.rescored.mean] if self.rescored else [])]
-        return min(self.sign * change for change in changes)
+        """As much of it as every way of taking it shows."""
+        return min([self.size, *(self.sign * change for change in self.others)])
 
     def worse_than(self, allowed: float) -> bool:
-        return self.significant and self.worse_by > allowed
+        return self.significant and self.worse_by > allowed and not self.is_harmless
+
+    def excuse(self, allowed: float) -> str:
+        """A phrase, if it has clearly worsened by more than is allowed, and yet that is no sign of a bubble."""
+        if not (self.metric.worsening and self.significant and self.size > allowed) or self.worse_than(allowed):
+            return ""
+        if self.is_harmless:
+            return f"it is still under {self.metric.negligible:g}"
+        return "it came gradually, as a log grew" if self.metric.creeps else "the better level did not last"
 
 
 def worst_shift(
@@ -79,8 +92,9 @@ def worst_shift(
     shifts = []
     for window in windows:
         change = track.change(window, until)
+        is_significant = bool(change.p / 2 < chance / len(windows) and abs(change.mean) > 1e-9)
         shift = Shift(
-            track.metric, window, change, bool(change.p / 2 < chance / len(windows) and abs(change.mean) > 1e-9)
+            track.metric, window, change, is_significant, bool(track.table[until].mean() < track.metric.negligible)
         )
         if shift.worse_than(0):
             shift = replace(shift, others=_other_changes(track, shift, until))
@@ -128,7 +142,7 @@ def onset(track: Track, shift: Shift) -> tuple[int, bool]:
     later = [number for number in track.table.columns if number > shift.earlier[-1]]
     worsening = shift.sign * np.nan_to_num([track.change(shift.earlier, number).mean for number in later])
     lasting = np.minimum.accumulate(worsening[::-1])[::-1]  # A blip that was undone is no beginning.
-    steps = np.flatnonzero(np.diff(lasting, prepend=0) > shift.worse_by / 2)
+    steps = np.flatnonzero(np.diff(lasting, prepend=0) > shift.size / 2)
     if len(steps):
         return later[steps[-1]], True  # Of two, the earlier is that of a young log's growth.
     return later[np.argmax(lasting > lasting[-1] / 2)], False

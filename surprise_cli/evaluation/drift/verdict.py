@@ -130,9 +130,9 @@ def _headline(outcome: str, alarms: tuple[Alarm, ...], least: float) -> str:
         "share much of that fall, so longer histories or new items can account for it.",
         "behind the yardstick": "Surprise has not clearly fallen, but random lists gained significantly more: the "
         "recommender is not keeping up with what is on offer.",
-        "widening": f"Surprise has risen, and no measure is shown to have worsened by more than {least:g}.",
-        "steady": f"No measure is shown to have worsened by more than {least:g}. A system that was always narrow would "
-        "be told the same, so read the levels too.",
+        "widening": f"Surprise has risen, and there is no alarm at a threshold of {least:g}.",
+        "steady": f"There is no alarm at a threshold of {least:g}. A system that was always narrow would be told the "
+        "same, so read the levels too.",
     }[outcome]
 
 
@@ -155,6 +155,8 @@ def _detail(watch: Watch, shift: Shift, has_worsened: bool, name: Namer) -> str:
             f" Judged by only the ratings of each period's own time, the change is {shift.rescored.mean:+.3f}; the "
             "rest comes from the log growing, and is not held against the recommender."
         )
+    if excuse := shift.excuse(watch.least):
+        said += f" That is no alarm: {excuse}."
     if not has_worsened:
         return said
     number, is_sudden = onset(track, shift)
