@@ -20,16 +20,16 @@ def _reading(bench):
 
 
 def _shares_of_a_default_score(bench):
-    """What a second system costs, and what bubble depth and homogeneity add."""
+    """What a second system costs, and what the measures of a bubble add."""
     is_held = np.random.default_rng(0).random(len(bench.ratings)) < 0.2
     train = bench.ratings[~is_held]
     first, second = map(surprise_cli.Evaluator(train).recommend, ("ease", "item-knn"))
     for label, held_out in (("", None), (" with held-out ratings", bench.ratings[is_held])):
         score = partial(surprise_cli.score, train, first, held_out=held_out)
         seconds = best_time(score, 2)
-        with mock.patch.object(audit, "BUBBLE_METRICS", ()):
+        with mock.patch.object(audit, "IN_TASTE", ()):
             without = best_time(score, 2)
-        show(f"score of EASE{label}", seconds, note=f"depth and homogeneity add {seconds / without - 1:.0%}")
+        show(f"score of EASE{label}", seconds, note=f"the measures of interests add {seconds / without - 1:.0%}")
 
     evaluator = surprise_cli.Evaluator(train)
     once, again = (best_time(partial(evaluator.score, lists), 1) for lists in (first, second))

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 
 import surprise_cli
+from surprise_cli.evaluation.inputs import read_one_system
+from surprise_cli.evaluation.measuring import Plan, measure
+from surprise_cli.metrics.bubble_depth import BubbleDepth
 
 START = 1_704_067_200
 MONTH = 31 * 86_400
@@ -81,8 +84,9 @@ def depth_among_genres(seed, tightness, users=362, items=400, genres=8):
 
 
 def _depth_of(evaluator, lists):
-    result = evaluator.score(lists, drop_unknown=True, yardsticks=False)
-    return result.audit.systems["lists"].estimate("bubble_depth")
+    context = evaluator.context
+    matched = read_one_system(context, lists).match(context.ratings, drop_unknown=True)
+    return measure(context, matched.lists, Plan(context.options.spec, (BubbleDepth(),))).estimate("bubble_depth")
 
 
 def drift(seed, recipes, in_common=1.0, users=362):

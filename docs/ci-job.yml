@@ -38,7 +38,7 @@ jobs:
       - name: Gate
         run: >
           surprise-cli score --ratings train.csv --held-out test.csv --lists new.csv --baseline old.csv
-          --max-worse ndcg=0.005 --max-worse bubble_depth=0.05 --max-worse homogeneity=0.05
+          --max-worse ndcg=2% --max-worse narrowness=0.02 --max-worse homogeneity=0.05
           --markdown summary.md --report audit.html
       - name: Show the summary
         if: always() && hashFiles('summary.md') != ''

@@ -12,6 +12,7 @@ from hypothesis import settings
 from surprise_cli.cli import main
 from surprise_cli.datasets.synthetic import generate
 
+os.environ["TORCHDYNAMO_DISABLE"] = "1"  # LensKit would spend half a minute compiling each tiny model.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

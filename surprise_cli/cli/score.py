@@ -66,7 +66,7 @@ def score(
     Examples:
       surprise-cli score --ratings train.csv --lists top10.csv --held-out test.csv --report audit.html
       surprise-cli score --ratings train.csv --lists new.csv --held-out test.csv \\
-          --baseline old.csv --max-worse ndcg=0.005 --max-worse narrowness=0.02
+          --baseline old.csv --max-worse ndcg=2% --max-worse narrowness=0.02
     """
     from surprise_cli.report import text
     from surprise_cli.report.audit_page import audit_page

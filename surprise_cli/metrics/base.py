@@ -41,7 +41,8 @@ class Metric(Component):
         yardsticks: The lists that it is read against: any of `popular`, `random` and `own choices`.
         caption: How to read it, for the pages. By default the first line of its docstring.
         question: What it answers. If set, the verdict has its `finding`, and the pages draw it.
-        worsening: What a change for the worse means, if that is a bubble forming. If set, `drift` raises the alarm.
+        worsening: What a change for the worse means, if that is a bubble forming. If set, `drift` raises the alarm,
+            given a value or a pseudo-value for each list.
         collapse: What the loss of half its value means, if that is a broken system. `drift` then raises the alarm.
         superlative: What is said of the algorithm in a study that has the most of it.
         by_block: Whether `evaluate` can work on some of the lists with no sight of the rest.

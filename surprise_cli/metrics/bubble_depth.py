@@ -68,7 +68,7 @@ class BubbleDepth(ListMetric):
         chance = min(evidence.by_user.already_known.mean(), known_to.mean())
         if chance >= NOTABLE:
             said += f" About {chance:.2f} of it comes from listed items that users would know by chance."
-        if depth.ci_high - chance >= UNTAILORED:
+        if depth.mean - chance >= UNTAILORED or depth.margin >= UNTAILORED:
             answer = "Yes" if depth.ci_low > chance else NO_ANSWER
             return Finding(question, answer, said, rules_out=(Outcome.NOT_PERSONALISED,))
         size = "The lists fit their own users hardly better than they fit strangers."

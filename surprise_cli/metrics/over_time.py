@@ -18,7 +18,7 @@ _IF_GROWN = "repetition_if_history_grew"
 
 
 class Repetition(ListMetric):
-    """The share of a list that its user was also served in the period before."""
+    """The share of a list that its user was also served in the last period before that has lists."""
 
     name = "repetition"
     higher_is_better = False
@@ -32,8 +32,11 @@ class Repetition(ListMetric):
         return np.where(before.lengths > 0, context.listed.means(context.listed.found_in(before)), np.nan)
 
     def pool(self, evaluated: np.ndarray, context: MetricContext) -> Values:
-        assert context.past and context.past.has_grown is not None
-        return Values(evaluated, columns={_IF_GROWN: np.where(context.past.has_grown, evaluated, np.nan)})
+        past = context.past
+        assert past and past.has_grown is not None and past.served_before is not None
+        # Several lists that take turns among the same items do not stand still.
+        alike = evaluated * context.listed.lengths / np.maximum(context.listed.lengths, past.served_before.lengths)
+        return Values(evaluated, columns={_IF_GROWN: np.where(past.has_grown, alike, np.nan)})
 
     def alarm(self, periods: Sequence[pd.DataFrame]) -> str:
         """Twice running, so that a system that is refreshed every other period is left alone."""

@@ -57,7 +57,7 @@ def _lead(audit: Audit, metric: Metric) -> Iterator[str]:
     first, second = means.index[:2]
     p = p_between(audit, measure, first, second)
     figures = f"{spoken(measure)} {means[first]:.3f}, against {means[second]:.3f} for {second}"
-    if all(each.estimate(measure).ci_high < metric.negligible for each in audit.systems.values()):
+    if means[first] < metric.negligible:
         yield f"No algorithm has any {spoken(measure)} to speak of: each is under {metric.negligible:g}."
     elif p < SIGNIFICANT:
         is_slight = metric.worsening and means[first] - means[second] < SLIGHT

@@ -85,6 +85,26 @@ def test_a_bad_spell_that_is_over_is_told_and_holds_nothing(watch, fault):
     assert "From 2024-02 to 2024-03 there was an alarm" in str(result.verdict)
 
 
+def test_a_gap_does_not_clear_lists_that_stand_still_and_lists_that_take_turns_are_not_still(world, evaluator):
+    best = world.top(world.ease, 20)
+    still = pd.concat(world.frame(best[:, :10]).assign(timestamp=START + n * MONTH) for n in (0, 1, 2, 4))
+    assert "repetition" in [alarm.measure for alarm in evaluator.drift(still).verdict.alarms]
+    turns = pd.concat(
+        world.frame(best[:, turn::2]).assign(timestamp=START + n * MONTH + turn) for n in range(3) for turn in (0, 1)
+    )
+    assert "repetition" not in [alarm.measure for alarm in evaluator.drift(turns).verdict.alarms]
+
+
+def test_a_stray_early_list_blinds_nothing_and_a_change_that_may_be_noise_is_inconclusive(world, evaluator):
+    sound, narrow = world.frame(world.neighbour_of_each()), world.frame(world.neighbours_of_one())
+    log = pd.concat([sound.assign(timestamp=START), narrow.assign(timestamp=START + MONTH)])
+    stray = sound.head(10).assign(timestamp=START - 1000)
+    assert "narrowness" in evaluator.drift(pd.concat([stray, log])).verdict.worsened
+    few = pd.concat([narrow.query("user_id < 4"), sound.query("4 <= user_id < 32")]).assign(timestamp=START + MONTH)
+    panel = pd.concat([sound.query("user_id < 32").assign(timestamp=START), few])
+    assert evaluator.drift(panel, max_drop=0.05).gate.exit_status == 1
+
+
 def test_a_log_that_begins_with_an_outage_is_not_held_to_it(watch):
     assert watch("random", "sound", "sound").gate.passed
 

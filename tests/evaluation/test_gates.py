@@ -242,3 +242,24 @@ def test_a_gate_judges_a_metric_with_the_parameters_that_it_was_given(tables):
     assert [name for name in result.users if "long_tail" in name] == ["long_tail_share_head=0.6"]
     with pytest.raises(ConfigError, match="could be any of"):
         evaluator.score(tables["popular"], metrics=[{"name": "long-tail-share", "head": [0.5, 0.6]}], **gated)
+
+
+def test_coverage_is_gated_on_everyone_under_a_sample_and_at_one_size_between_arms(evaluator, tables):
+    result = evaluator.score(tables["als"], baseline=tables["random"], max_worse={"coverage": "20%"}, users=40)
+    assert result.gate.checks[0].worse_by.mean == pytest.approx(result.summary.coverage[1] - result.summary.coverage[0])
+    small, large = tables["random"].query("user_id <= 40"), tables["random"].query("user_id > 40")
+    (check,) = gate_of(evaluator, small, large, max_worse={"coverage": "20%"}, unpaired=True).checks
+    assert check.threshold == pytest.approx(0.2 * (1 - np.exp(-400 / 584)), rel=0.1)
+
+
+def test_a_small_group_that_gets_no_lists_does_not_pass_unnamed(evaluator, tables):
+    users = pd.DataFrame({"user_id": range(1, 401), "country": ["fr"] * 15 + ["de"] * 385})
+    gated = {"max_worse": {"ndcg": 0.05, "coverage": 0.5}, "segments": users, "min_users": 15}
+    gate = gate_of(evaluator, tables["als"].query("user_id > 15"), tables["als"], **gated)
+    assert gate.passed is None and "for country fr: only 0 of the baseline's 15" in gate.reasons[0]
+
+
+def test_lists_that_echo_the_history_pass_no_gate_on_narrowness(evaluator, tables):
+    echo = tables["train"].groupby("user_id").head(10)[["user_id", "item_id"]]
+    gate = gate_of(evaluator, echo, tables["als"], max_worse={"narrowness": 0.02})
+    assert gate.passed is None and "already known" in gate.reasons[0]

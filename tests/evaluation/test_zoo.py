@@ -112,6 +112,11 @@ def test_a_lock_on_the_users_with_one_event_does_not_hide_behind_the_rest(plante
     assert found.outcome == "cannot tell" and "too short to compare with get narrow lists" in str(found)
 
 
+def test_lists_that_are_nearly_all_random_are_not_called_open(planted):
+    lists = np.where(np.arange(1000)[:, None] < 100, planted.neighbour_of_each(), planted.random())
+    assert verdict(planted.evaluator, planted.frame(lists)).outcome == "not personalised"
+
+
 def test_a_handful_of_users_is_not_called_open(planted):
     found = verdict(planted.evaluator, planted.frame(planted.neighbour_of_each()[:12]))
     assert found.outcome == "cannot tell" and "more users" in found.next_step

@@ -69,7 +69,7 @@ def test_the_best_is_bold_and_what_is_significantly_worse_is_marked(cli, files):
     )
     assert r"\textbf{" in Path("results/study/tables/results.tex").read_text()
     said = " ".join(said.split())
-    assert "ease is the most accurate" in said and "ease is the most tailored" in said
+    assert "ease is the most accurate" in said and "No algorithm has any bubble depth to speak of" in said
     assert re.search("knn are (less|not shown to be more) accurate than random", said)
 
 

@@ -181,14 +181,16 @@ def _checks(system: str, verdict: DriftVerdict, allowed: float, name: Namer) -> 
             continue
         way = "fell" if shift.change.mean < 0 else "rose"
         message = f"{spoken(measure)} {way} by {abs(shift.change.mean):.4f} since {span_of(shift.earlier, name)}"
-        if measure in verdict.worsened:
+        passed: bool | None = measure not in verdict.worsened
+        if not passed:
             message += f", more than {allowed:g}"
         elif excuse := shift.excuse(allowed):
             message += f", but {excuse}"
         elif shift.size > allowed:
             message += ", but not significantly"
+            passed = None if allowed and not shift.is_harmless else True  # Noise alone is beyond a threshold of 0.
         elif shift.rescored:
             message += (
                 f", but changed by {shift.rescored.mean:+.4f} when judged by the ratings of each period's own time"
             )
-        yield Check(system, measure, allowed, measure not in verdict.worsened, message, shift.change.scaled(shift.sign))
+        yield Check(system, measure, allowed, passed, message, shift.change.scaled(shift.sign))

@@ -40,8 +40,12 @@ class Log:
 
     @cached_property
     def at_start(self) -> Ratings:
-        """Everyone's histories before the first list. A feedback loop would bend interests learnt from later ones."""
-        return self.history.before(np.asarray(self.lists.times).min())
+        """Everyone's histories as the log began: a feedback loop would bend interests that were learnt later.
+
+        That is when a tenth of the listed users had had a list, so that a stray early one does not set it.
+        """
+        first_served = self._time_served(np.ones(len(self.lists), bool), np.fmin)
+        return self.history.before(np.nanquantile(first_served, 0.1, method="lower"))
 
     def _time_served(self, rows: np.ndarray, reduce: np.ufunc) -> np.ndarray:
         """For each user, the earliest or the latest time among these lists; NaN with none."""
@@ -59,10 +63,11 @@ class Log:
 
     def past(self, number: int, lists: Lists, known: Ragged) -> Past:
         """Peers, and the most popular items, are those of the time of the period's last list."""
-        before = self.lists.where(self.periods == number - 1)
+        is_before = self.periods == self.periods[self.periods < number].max(initial=self.periods.min() - 1)
+        before = self.lists.where(is_before)
         sizes = len(self.history.users), len(self.history.items)
         served = Ragged.of_distinct(before.users[before.items.owners], before.items.values, *sizes)
-        last_served = self._time_served(self.periods == number - 1, np.fmax)[lists.users]
+        last_served = self._time_served(is_before, np.fmax)[lists.users]
         has_grown = self.chosen(lists.users, last_served, lists.times).lengths > 0
         return Past(self.history.before(np.asarray(lists.times).max()), known, served.take(lists.users), has_grown)
 

@@ -67,7 +67,8 @@ def _group_losses(
         sides = new.among(sizes.index[inside]), old.among(sizes.index[inside])
         for measure, margin in options.max_worse.items():
             loss = loss_of(*sides, measure, margin, options.unpaired)
-            yield replace(loss, group=f"{attribute} {segment}", share=inside.mean())
+            in_baseline = sides[1].estimate(measure).users
+            yield replace(loss, group=f"{attribute} {segment}", in_baseline=in_baseline, share=inside.mean())
 
 
 def _checks(
@@ -89,6 +90,8 @@ def _checks(
             if loss.group:
                 continue
             said = blind[loss.measure]
+        elif not options.unpaired and loss.in_baseline >= max(options.least_users, 2 * found.users):
+            said = f"only {found.users:,} of the baseline's {loss.in_baseline:,} users can be compared"
         elif is_enough and loss.is_within:
             passed, said = True, f"{change}, within {allowed}"
         elif loss.share < LARGE_GROUP:

@@ -50,9 +50,9 @@ def score(context: Context, options: ScoreOptions) -> Score:
     found = audit(context, systems, plan, options.yardsticks, served=served)
     found = replace(found, unpaired=options.unpaired)
     attendance = {name: _attendance(matched[name], systems[name], found.systems[name]) for name in systems}
-    gate = score_gate(found, attendance, options, baseline, attributes)
     if options.users != "all":
         found = _with_totals_of_all_users(context, found, plan, matched)
+    gate = score_gate(found, attendance, options, baseline, attributes)
     left_out = {"ratings": announce(context.prepared.left_out)}
     for name, measured in found.systems.items():
         left_out[name] = announce(matched[name].left_out + measured.counts, f"{name}: ")
@@ -154,10 +154,10 @@ def _with_totals_of_all_users(context: Context, found: Audit, plan: Plan, matche
     """A sample's coverage would understate the system's. Yardsticks have only the sample's lists, so get none."""
     totals = next(iter(found.systems.values())).totals
     plan = replace(plan.where(lambda metric: metric.column in totals), primitive=None)
-    systems = {
-        name: replace(measured, totals=measure(context, matched[name].lists, plan).totals)
-        for name, measured in found.systems.items()
-    }
+    systems = {}
+    for name, measured in found.systems.items():
+        whole = measure(context, matched[name].lists, plan)
+        systems[name] = replace(measured, totals=whole.totals, evaluated=measured.evaluated | whole.evaluated)
     yardsticks = {name: replace(measured, totals={}) for name, measured in found.yardsticks.items()}
     return replace(found, systems=systems, yardsticks=yardsticks)
 

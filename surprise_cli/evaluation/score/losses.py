@@ -27,6 +27,7 @@ class Loss:
     is_unchanged: bool  # The lists are the same, so nothing is left to chance.
     allowance: float = 0.0  # What the interval allows for large losses that too few users had to be seen.
     group: str = ""
+    in_baseline: int = 0  # The users of the group that the baseline has a value for.
     share: float = 1.0  # Of the users, that are in the group.
 
     @property
@@ -63,9 +64,10 @@ class Loss:
 def loss_of(new: Measurements, old: Measurements, measure: str, margin: Margin, unpaired: bool) -> Loss:
     sign = -1 if new.metrics[measure].higher_is_better else 1
     is_unchanged = _are_same(new, old)
-    allowed = margin.of(old.estimate(measure).mean)
     if measure in new.totals:
-        return Loss(measure, _change_in_total(new, old, measure, unpaired).scaled(sign), allowed, margin, is_unchanged)
+        change, baseline = _change_in_total(new, old, measure, unpaired)
+        return Loss(measure, change.scaled(sign), margin.of(baseline), margin, is_unchanged)
+    allowed = margin.of(old.estimate(measure).mean)
     estimate = new.compare(old, measure, unpaired).scaled(sign)
     if unpaired or is_unchanged or not estimate.tested:
         return Loss(measure, estimate, allowed, margin, is_unchanged)
@@ -78,25 +80,33 @@ def loss_of(new: Measurements, old: Measurements, measure: str, margin: Margin, 
 def _are_same(new: Measurements, old: Measurements) -> bool:
     """Narrowness also sees items that the lists have lost as unknown, so the values must agree too."""
     sides = [(each.lists.users, each.lists.items.starts, each.lists.items.values) for each in (new, old)]
-    return all(map(np.array_equal, *sides, strict=True)) and new.by_user.equals(old.by_user)
+    return (
+        all(map(np.array_equal, *sides, strict=True)) and new.by_user.equals(old.by_user) and new.totals == old.totals
+    )
 
 
-def _change_in_total(new: Measurements, old: Measurements, measure: str, unpaired: bool) -> Estimate:
-    """Over everyone served. A random half of the users varies about the whole as the whole does about the truth."""
+def _change_in_total(new: Measurements, old: Measurements, measure: str, unpaired: bool) -> tuple[Estimate, float]:
+    """Over everyone served; with the baseline's value, which the change is from.
+
+    A random half of the users varies about the whole as the whole does about the truth.
+    """
     sides = [each.evaluated[measure] for each in (new, old)]
     context = sides[0].context
 
     def lots(users: np.ndarray, purpose: str) -> np.ndarray:
         return draws(context.ratings.users.hashes[users], context.seed, purpose)
 
-    users = [each.lists.distinct_users for each in (new, old)]
+    users = [np.unique(side.users) for side in sides]
     fewest = min(map(len, users))
     if unpaired:  # Coverage and its like grow with the users, so the arms are cut to one size.
         users = [each[np.argsort(lots(each, "equal arms"))[:fewest]] for each in users]
 
-    def change(chosen: list[np.ndarray]) -> float:
-        after, before = (side.among(pd.Index(each)).values.value for side, each in zip(sides, chosen, strict=True))
-        return float(after - before) if np.size(after) and np.size(before) else np.nan
+    def values(chosen: list[np.ndarray]) -> np.ndarray:
+        if not all(map(len, chosen)):
+            return np.full(2, np.nan)
+        return np.array([side.among(pd.Index(each)).values.value for side, each in zip(sides, chosen, strict=True)])
 
-    halves = [change([each[lots(each, f"half {n}") % 2 == 0] for each in users]) for n in range(_HALVES)]
-    return with_error(fewest, change(users), float(np.nanvar(halves, ddof=1)), _HALVES - 1)
+    halves = np.array([values([each[lots(each, f"half {n}") % 2 == 0] for each in users]) for n in range(_HALVES)])
+    variance = pd.Series(halves[:, 0] - halves[:, 1]).var()
+    after, before = values(users)
+    return with_error(fewest, after - before, variance, _HALVES - 1), float(before)

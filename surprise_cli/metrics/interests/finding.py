@@ -75,8 +75,14 @@ def narrowness_finding(question: str, prefix: str, interests: Interests, evidenc
 
 def blind_spot(prefix: str, interests: Interests, context: MetricContext) -> str:
     """A sentence, if these lists could narrow with no sign of it."""
-    if not prefix and (reason := _no_taste(signal(interests, context.ratings, context.seed))):
+    strength = signal(interests, context.ratings, context.seed)
+    if not prefix and (reason := _no_taste(strength)):
         return reason
+    if not strength.z >= 2:
+        return _NO_TASTE
+    is_named = context.listed.values >= 0
+    if (known := context.listed.keep(is_named).found_in(context.known).sum() / max(len(is_named), 1)) > _HALF_SEEN:
+        return f"{known:.0%} of the listed items were already known to their user. Pass --new-only."
     placed = _share_placed(interests, context)
     return _UNSEEN.format(placed) if placed < _MOSTLY_SEEN else ""
 
