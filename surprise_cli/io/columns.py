@@ -31,7 +31,7 @@ _NAMES = {
     "tdat dt",
     "rank": "rank ranks ranking position pos",
     "score": "score scores prediction predictedrating pred est rating relevance",
-    "system": "system model modelname algorithm algo recommender arm",
+    "system": "system model modelname algorithm algo recommender",
     "title": "title movietitle booktitle name",
     "topics": "topics genres categories category genre tags class tag topic",
     "description": "description descriptions overview plot summary synopsis abstract text",

@@ -155,10 +155,12 @@ def test_the_arms_of_an_ab_test_come_from_two_files_or_from_one(cli, tables):
     two_files = *gated, "--lists", "same.csv", "--baseline", "control.csv"
     assert "pass --unpaired" in cli(*two_files, status=1).stderr
     cli(*two_files, "--unpaired")
-    assert "'old'" in cli(*gated, "--lists", "arms.csv", "--unpaired", status=2).stderr
+    assert "'old'" in cli(*gated, "--lists", "arms.csv", "--column", "system=arm", "--unpaired", status=2).stderr
     assert (
         "new against old, ndcg"
-        in cli(*gated, "--lists", "arms.csv", "--unpaired", "--baseline", "old", status=3).stderr
+        in cli(
+            *gated, "--lists", "arms.csv", "--column", "system=arm", "--unpaired", "--baseline", "old", status=3
+        ).stderr
     )
 
 
