@@ -44,8 +44,11 @@ class Log:
 
         That is when a tenth of the listed users had had a list, so that a stray early one does not set it.
         """
-        first_served = self._time_served(np.ones(len(self.lists), bool), np.fmin)
-        return self.history.before(np.nanquantile(first_served, 0.1, method="lower"))
+        return self.history.before(np.nanquantile(self._first_served, 0.1, method="lower"))
+
+    @cached_property
+    def _first_served(self) -> np.ndarray:
+        return self._time_served(np.ones(len(self.lists), bool), np.fmin)
 
     def _time_served(self, rows: np.ndarray, reduce: np.ufunc) -> np.ndarray:
         """For each user, the earliest or the latest time among these lists; NaN with none."""
@@ -73,7 +76,7 @@ class Log:
 
     def frozen(self, number: int, lists: Lists) -> Past:
         """With each user's history as it was at their first list."""
-        first_served = self._time_served(np.ones(len(self.lists), bool), np.fmin)[lists.users]
+        first_served = self._first_served[lists.users]
         since = self.chosen(lists.users, first_served, self.start_of(number + 1))
         return Past(self.at_start, self.chosen(lists.users, -np.inf, first_served), chosen_since=since)
 
